@@ -1,0 +1,28 @@
+/* variable.h: the state that a session keeps between runs. Only the run's own thread touches it. */
+#ifndef WEIR_OPS_VARIABLE_H
+#define WEIR_OPS_VARIABLE_H
+
+#include "core/table.h"
+#include "core/tensor.h"
+
+/* A reference to one is a `resource` tensor with `is_reference` set and the variable as `data`.
+ * The runtime reads it for every input that the op's definition does not mark as a reference, and
+ * refuses a plain value for one that it does. */
+typedef struct weir_variable {
+  const char *name;
+  weir_tensor *value; /* NULL until it is set. */
+} weir_variable;
+
+/* Tensors by name. All zeros is an empty store. */
+typedef struct weir_store {
+  weir_table names;
+  WEIR_LIST(weir_tensor *) tensors;
+  weir_arena arena;
+} weir_store;
+
+void weir_store_free(weir_store *store);
+
+/* The value behind a reference, or FailedPrecondition. */
+weir_status weir_reference_read(const weir_tensor *reference, weir_tensor **value);
+
+#endif

@@ -1,11 +1,17 @@
-cmake_minimum_required(VERSION 3.18)
-project(weir VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+file(STRINGS include/weir.h version REGEX "#define WEIR_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(weir VERSION ${version} LANGUAGES C
+        DESCRIPTION "Miniature dataflow graph executor with TensorFlow's control flow")
 
-option(WEIR_TESTS "Build the tests, which need Check" OFF)
+option(WEIR_PROGRAM "Build the weir program" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_INSTALL "Offer install and package targets" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_TESTS "Build the tests, which need Check, and the examples" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
+option(WEIR_COVERAGE "Count the lines and branches that run" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "What to give to -fsanitize=")
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE) # For this folder alone, so a parent project keeps its own choice.
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_C_STANDARD 11)
@@ -13,10 +19,8 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla
@@ -27,25 +31,51 @@ if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
+if(WEIR_COVERAGE)
+  add_compile_options(--coverage -fprofile-update=atomic)
+  add_link_options(--coverage)
+endif()
+add_link_options(LINKER:--as-needed) # Each shared library slows the start of every process.
 
+# The library is compiled once, for the static and the shared one alike.
 file(GLOB library_sources CONFIGURE_DEPENDS core/*.c ops/*.c graph/*.c runtime/*.c)
 add_library(weir_library OBJECT ${library_sources})
+set_target_properties(weir_library PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(weir_library PRIVATE -fno-semantic-interposition)
 target_include_directories(weir_library PUBLIC include PRIVATE .)
-target_link_libraries(weir_library PUBLIC PkgConfig::UV PkgConfig::CJSON Threads::Threads m
-                                          ${CMAKE_DL_LIBS})
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_link_libraries(weir_library PUBLIC mvec)
-endif()
+target_link_libraries(weir_library PUBLIC ${WEIR_DEPENDENCIES})
 
-file(GLOB program_sources CONFIGURE_DEPENDS tools/weir/*.c)
-if(program_sources)
+foreach(kind static shared)
+  string(TOUPPER ${kind} type)
+  add_library(weir_${kind} ${type} $<TARGET_OBJECTS:weir_library>)
+  set_target_properties(weir_${kind} PROPERTIES OUTPUT_NAME weir)
+  target_link_libraries(weir_${kind} PRIVATE ${WEIR_DEPENDENCIES})
+  target_include_directories(weir_${kind} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+# Until 1.0, each minor version may break the ABI.
+set_target_properties(weir_shared PROPERTIES VERSION ${PROJECT_VERSION} EXPORT_NAME weir
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(weir_static PROPERTIES EXPORT_NAME static)
+target_link_options(weir_shared PRIVATE
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+add_library(weir::weir ALIAS weir_shared)
+add_library(weir::static ALIAS weir_static)
+
+if(WEIR_PROGRAM)
+  file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS tools/weir/*.c)
   add_executable(weir ${program_sources})
+  target_include_directories(weir PRIVATE tools/weir)
   target_link_libraries(weir PRIVATE weir_library)
+  if(NOT library_sources MATCHES "/runtime/" OR NOT library_sources MATCHES "/graph/")
+    set_target_properties(weir PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()
 
 if(WEIR_TESTS)
   pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.c)
+  list(FILTER test_sources EXCLUDE REGEX "/tests/(install|fuzz)/[^/]*$")
   add_executable(weir-tests ${test_sources})
   target_include_directories(weir-tests PRIVATE .)
   target_link_libraries(weir-tests PRIVATE weir_library PkgConfig::CHECK)

@@ -1,0 +1,206 @@
+/* job.c: makes a request of the command line, and a session whose callbacks serve every watcher. */
+#include "job.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static weir_status read_feed_value(const char *text, weir_dtype dtype, weir_tensor **out_tensor) {
+  if (!strcmp(text, "dead") || !strcmp(text, "\"dead\"")) return WEIR_OK;
+  if (*text == '@') {
+    WEIR_TRY(protect_input(text + 1));
+    return weir_tensor_read_npy(text + 1, dtype, out_tensor);
+  }
+  weir_status status = weir_tensor_parse(text, dtype, out_tensor);
+  const char *extension = strrchr(text, '.');
+  if (status && extension && !strcmp(extension, ".npy"))
+    return reword(status, "expected JSON; to feed a file, write @%s", text);
+  return status;
+}
+
+/* Reads NAME=VALUE, and cuts `feed` short at the end of the name, which may hold '=' itself. */
+static weir_status read_feed(const weir_graph *graph, char *feed, weir_tensor **out_tensor) {
+  weir_status unknown = WEIR_OK;
+  for (char *sign = strchr(feed, '='); sign; sign = strchr(sign + 1, '=')) {
+    weir_edge edge;
+    *sign = 0;
+    weir_status status = weir_graph_find(graph, feed, &edge);
+    if (!status) {
+      weir_status_free(unknown);
+      if (edge.output < 0) return weir_fail(WEIR_INVALID_ARGUMENT, "only an output can be fed");
+      return read_feed_value(sign + 1, edge.node->dtypes[edge.output], out_tensor);
+    }
+    unknown = first_failure(unknown, status);
+    *sign = '=';
+  }
+  return unknown ? unknown
+                 : weir_fail(WEIR_INVALID_ARGUMENT, "expected NAME=JSON or NAME=@FILE.npy");
+}
+
+static weir_status read_feeds(const weir_graph *graph, char **names, weir_tensor **tensors) {
+  for (int i = 0; i < settings.feeds.count; i++) {
+    if (!(names[i] = strdup(settings.feeds.items[i]))) return out_of_memory();
+    weir_status status = read_feed(graph, names[i], &tensors[i]);
+    if (status)
+      return reword(status, "--feed %.*s: %s", (int)strcspn(names[i], "="), names[i],
+                    status->message);
+  }
+  return WEIR_OK;
+}
+
+static weir_status check_fetches(const weir_graph *graph) {
+  for (int i = 0; i < settings.fetches.count; i++) {
+    weir_status status = weir_graph_find(graph, settings.fetches.items[i], &(weir_edge){0});
+    if (status) return reword(status, "--fetch: %s", status->message);
+  }
+  return WEIR_OK;
+}
+
+static weir_status read_request(struct job *job) {
+  WEIR_TRY(check_fetches(job->graph));
+  const int count = settings.feeds.count;
+  char **names = calloc(count + 1, sizeof *names);
+  weir_tensor **tensors = calloc(count + 1, sizeof *tensors);
+  weir_status status = names && tensors ? read_feeds(job->graph, names, tensors) : out_of_memory();
+  const weir_request given = {count, (const char *const *)names, tensors, settings.fetches.count,
+                              settings.fetches.items};
+  if (!status) status = weir_request_overlay(job->graph, &(weir_request){0}, &given, &job->given);
+  for (int i = 0; names && tensors && i < count; i++) {
+    free(names[i]);
+    weir_tensor_release(tensors[i]);
+  }
+  free(names);
+  free(tensors);
+  WEIR_TRY(status);
+  return weir_request_overlay(job->graph, weir_graph_request(job->graph), job->given,
+                              &job->standard);
+}
+
+weir_status job_adopt(struct job *job, const char *path, weir_graph *graph) {
+  *job = (struct job){.path = path, .graph = graph, .options = settings.session};
+  job->options.count = settings.stats;
+  weir_status status = protect_input(path);
+  if (!status) status = read_request(job);
+  for (const option_group *group = option_groups; group && !status; group = group->next)
+    if (group->attach && group->kind & settings.verb->takes) status = group->attach(job);
+  return status ? job_close(job, status) : WEIR_OK;
+}
+
+weir_status job_open(struct job *job, const char *path) {
+  weir_graph *graph;
+  *job = (struct job){0};
+  WEIR_TRY(weir_graph_load(path, &graph));
+  return job_adopt(job, path, graph);
+}
+
+void job_watch(struct job *job, watcher added) {
+  assert(job->watcher_count < MAX_WATCHERS && !job->session);
+  job->watchers[job->watcher_count++] = added;
+}
+
+static weir_status observe(weir_run *run, const weir_event *event, void *context) {
+  const struct job *job = context;
+  for (const watcher *one = job->watchers; one < job->watchers + job->watcher_count; one++)
+    if (one->observe) WEIR_TRY(one->observe(run, event, one->context));
+  return WEIR_OK;
+}
+
+static weir_status choose(const weir_event *ready, int count, int *choice, void *context) {
+  const struct job *job = context;
+  const watcher *one = &job->watchers[job->watcher_count - 1];
+  while (!one->choose) one--;
+  return one->choose(ready, count, choice, one->context);
+}
+
+static weir_status heartbeat(const weir_node *node, const weir_iteration *where, void *context) {
+  const struct job *job = context;
+  for (const watcher *one = job->watchers; one < job->watchers + job->watcher_count; one++)
+    if (one->heartbeat) WEIR_TRY(one->heartbeat(node, where, one->context));
+  const char *name = node ? node->name : "";
+  if (!job->quiet && where && where->parent)
+    progress_show("frame '%s' iteration %lld, at %s", where->frame, (long long)where->index, name);
+  else if (!job->quiet)
+    progress_show("running %s", name);
+  return check_stop();
+}
+
+static void print(const char *line, void *context) {
+  if (((const struct job *)context)->mute) return;
+  progress_clear();
+  put_lines(stderr, line, "");
+  fputc('\n', stderr);
+}
+
+static weir_status start_session(struct job *job) {
+  weir_options options = job->options;
+  options.heartbeat = heartbeat;
+  options.print = print;
+  options.context = job;
+  for (int i = 0; i < job->watcher_count; i++) {
+    if (job->watchers[i].observe) options.observe = observe;
+    if (job->watchers[i].choose) options.choose = choose;
+  }
+  return weir_session_create(job->graph, &options, &job->session);
+}
+
+static void drop_plan(struct job *job) {
+  while (job->result_count) weir_tensor_release(job->results[--job->result_count].tensor);
+  weir_plan_release(job->plan);
+  job->plan = NULL;
+}
+
+weir_status job_prepare(struct job *job, const weir_request *request) {
+  drop_plan(job);
+  job->request = request ? request : job->standard;
+  if (job->request->fetch_count >= job->result_capacity) {
+    const int capacity = job->request->fetch_count + 1;
+    weir_token *results = reallocarray(job->results, capacity, sizeof *results);
+    if (!results) return out_of_memory();
+    job->results = results;
+    job->result_capacity = capacity;
+  }
+  if (!job->session) WEIR_TRY(start_session(job));
+  return weir_session_prepare(job->session, job->request, &job->plan);
+}
+
+weir_status job_run(struct job *job, const weir_request *request) {
+  job->runs++;
+  WEIR_TRY(job_prepare(job, request));
+  weir_status status = check_stop();
+  int begun = 0;
+  for (; begun < job->watcher_count && !status; begun++)
+    if (job->watchers[begun].begin)
+      status = job->watchers[begun].begin(job, job->watchers[begun].context);
+  interruptible++;
+  if (!status) status = weir_plan_run(job->plan, job->request->feeds, job->results);
+  interruptible--;
+  if (!status) job->result_count = job->request->fetch_count;
+  if (!job->quiet) progress_clear();
+  for (const watcher *one = job->watchers; one < job->watchers + begun; one++)
+    if (one->end) status = one->end(job, status, one->context);
+  return status;
+}
+
+void job_reset(struct job *job) {
+  drop_plan(job);
+  weir_session_destroy(job->session);
+  job->session = NULL;
+}
+
+weir_status job_close(struct job *job, weir_status status) {
+  for (const watcher *one = job->watchers; one < job->watchers + job->watcher_count; one++)
+    if (one->close) status = first_failure(status, one->close(one->context));
+  job_reset(job);
+  free(job->results);
+  weir_request_destroy(job->given);
+  weir_request_destroy(job->standard);
+  weir_graph_destroy(job->graph);
+  *job = (struct job){0};
+  return status;
+}
+
+int job_finish(struct job *job, int exit_status) {
+  settings.json = false;
+  const int closing = report(job_close(job, WEIR_OK), EXIT_FAILED);
+  return exit_status ? exit_status : closing;
+}

@@ -53,6 +53,12 @@ static bool steers_a_terminal(uint32_t character) {
          (character >= 0x2066 && character <= 0x2069);
 }
 
+size_t weir_printable_length(const char *bytes, size_t available) {
+  uint32_t character;
+  const size_t length = decode((const unsigned char *)bytes, available, &character);
+  return steers_a_terminal(character) ? 0 : length;
+}
+
 /* Writes about `most` bytes of it, and returns roughly how many columns that took. */
 static int put_string(const char *bytes, size_t length, size_t most, FILE *stream) {
   static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";

@@ -119,12 +119,17 @@ int weir_float_text(weir_dtype dtype, double value, char *buffer) {
   return (int)(lay_out(shortest(dtype, fabs(value)), DBL_DIG, buffer + (value < 0)) - buffer);
 }
 
-int weir_rounded_text(double value, char *buffer) {
-  enum { DIGITS = 6 };
+int weir_tensorflow_text(weir_dtype dtype, double value, char *buffer) {
   if (!isfinite(value) || value == 0) return unusual_text(value, "-0", buffer);
-  const decimal number = round_to(fabs(value), magnitude_of(fabs(value)) + 1 - DIGITS);
+  const bool wide = dtype == WEIR_FLOAT64;
+  const int magnitude = magnitude_of(fabs(value));
+  int length = wide ? DBL_DIG : FLT_DIG;
+  if (!stands_for(round_to(fabs(value), magnitude + 1 - length), wide ? dtype : WEIR_FLOAT32,
+                  fabs(value)))
+    length = wide ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+  const decimal number = round_to(fabs(value), magnitude + 1 - length);
   *buffer = '-';
-  return (int)(lay_out(number, DIGITS, buffer + (value < 0)) - buffer);
+  return (int)(lay_out(number, length, buffer + (value < 0)) - buffer);
 }
 
 int weir_element_text(const weir_tensor *tensor, int64_t index, char *buffer) {

@@ -15,8 +15,9 @@ int weir_float_text(weir_dtype dtype, double value, char *buffer);
 /* An element of a tensor of numbers or bools. */
 int weir_element_text(const weir_tensor *tensor, int64_t index, char *buffer);
 
-/* As printf's "%g" in the C locale, which is how TensorFlow's messages show floats. */
-int weir_rounded_text(double value, char *buffer);
+/* A float as TensorFlow's messages have it: by "%.6g" if that reads back the same, else by "%.9g",
+ * and with 15 and 17 digits for a float64. */
+int weir_tensorflow_text(weir_dtype dtype, double value, char *buffer);
 
 /* The coordinates of a row-major index, as "[2, 1]". Lasts to the end of the block. */
 #define WEIR_POSITION_TEXT(shape, index) \

@@ -3,12 +3,13 @@
 #define WEIR_OPS_VARIABLE_H
 
 #include "core/table.h"
-#include "core/tensor.h"
+#include "ops/object.h"
 
 /* A reference to one is a `resource` tensor with `is_reference` set and the variable as `data`.
  * The runtime reads it for every input that the op's definition does not mark as a reference, and
  * refuses a plain value for one that it does. */
 typedef struct weir_variable {
+  weir_object object;
   const char *name;
   weir_tensor *value; /* NULL until it is set. */
 } weir_variable;
@@ -21,6 +22,10 @@ typedef struct weir_store {
 } weir_store;
 
 void weir_store_free(weir_store *store);
+/* What the store keeps for a node, or NULL. */
+weir_tensor *weir_store_get(const weir_store *store, const weir_node *node);
+/* Retains `tensor` for a node that has none yet. */
+weir_status weir_store_put(weir_store *store, const weir_node *node, weir_tensor *tensor);
 
 /* The value behind a reference, or FailedPrecondition. */
 weir_status weir_reference_read(const weir_tensor *reference, weir_tensor **value);

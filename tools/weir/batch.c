@@ -19,7 +19,7 @@ typedef struct source {
 
 static ssize_t flush_and_read(void *context, char *buffer, size_t size) {
   source *from = context;
-  fflush(stdout);
+  if (fflush(stdout)) return -1; /* Nobody is there to be answered. */
   errno = EMSGSIZE;
   const ssize_t count = from->pending > LONGEST_LINE ? -1 : read(from->descriptor, buffer, size);
   if (count > 0) from->pending += count;
@@ -59,11 +59,12 @@ static int answer_request(struct job *job, const weir_request *asked) {
 }
 
 static int answer_line(struct job *job, const char *line, size_t length) {
-  weir_request *asked = NULL;
-  weir_status status = strlen(line) < length
-                           ? weir_fail(WEIR_INVALID_ARGUMENT,
-                                       "the line holds a zero byte, as UTF-16 does; use UTF-8")
-                           : weir_request_parse(job->graph, line, &asked);
+  if (strlen(line) < length)
+    return refuse(
+        job, NULL,
+        weir_fail(WEIR_INVALID_ARGUMENT, "the line holds a zero byte, as UTF-16 does; use UTF-8"));
+  weir_request *asked;
+  weir_status status = weir_request_parse(job->graph, line, &asked);
   const int exit_status = status ? refuse(job, asked, status) : answer_request(job, asked);
   weir_request_destroy(asked);
   return exit_status;

@@ -35,6 +35,8 @@ void register_option_group(option_group *definition) {
 weir_status verb_find(const char *name, const verb **command) {
   for (*command = verbs; *command; *command = (*command)->next)
     if (!strcmp((*command)->name, name)) return WEIR_OK;
+  if (strpbrk(name, "./"))
+    return weir_fail(WEIR_INVALID_ARGUMENT, "a verb comes first, as in: weir run %s", name);
   weir_status status = weir_fail(WEIR_INVALID_ARGUMENT, "unknown verb '%s'; the verbs are", name);
   for (const verb *known = verbs; known; known = known->next)
     status = reword(status, "%s %s%s", status->message, known->name, known->next ? "," : "");
@@ -86,6 +88,8 @@ static weir_status append_text(text_list *list, const char *text) {
 
 static weir_status set_option(const command_option *option, const char *text) {
   if (option->flag) *option->flag = true;
+  if (option->text && !*text)
+    return weir_fail(WEIR_INVALID_ARGUMENT, "expected %s, but got nothing", option->argument);
   if (option->text) *option->text = text;
   if (option->list) return append_text(option->list, text);
   if (option->choice) return parse_choice(text, option->argument, option->choice);

@@ -47,7 +47,8 @@ static void put_man_options(const command_option *option) {
 
 static void put_man_page(void) {
   puts(".TH WEIR 1 \"\" \"weir " WEIR_VERSION "\"\n.SH NAME\nweir \\- " PURPOSE
-       "\n.SH SYNOPSIS\n.B weir\n.IR VERB \" [\" OPTION \"...] \" ARGUMENT ...\n.SH VERBS");
+       "\n.SH SYNOPSIS\n.B weir\n.IR VERB \" [\" OPTION \"...] \" ARGUMENT ...\n.br\n"
+       ".B weir\n.RI [ VERB ]\n.B \\-\\-help\n.br\n.B weir \\-\\-version\n.SH VERBS");
   for (const verb *command = verbs; command; command = command->next) {
     printf(".SS weir %s %s\n%s.\n", command->name, command->arguments, command->summary);
     if (command->details) put_roff(command->details);

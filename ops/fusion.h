@@ -24,7 +24,7 @@ bool weir_fusable(const weir_node *node);
 /* Roughly the nanoseconds that such a node takes for one element. */
 double weir_fusable_cost(const weir_node *node);
 /* Each input of `call` is a scalar or has the shape `shape`, and each step has an operand of that
- * shape. `call->node` is not used. */
+ * shape, which is not a scalar's. `call->node` is not used. */
 weir_status weir_fusion_run(weir_call *call, weir_fusion *fusion, const weir_shape *shape);
 
 #endif

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,10 +114,15 @@ static weir_status read_through(FILE *stream, const weir_npy_header *header, cha
   return WEIR_OK;
 }
 
+/* Whether the file has the very bytes of a tensor of this dtype. Bools may be any byte there. */
+static bool is_verbatim(const weir_npy_header *header, weir_dtype dtype) {
+  return dtype == header->dtype && weir_dtype_in(dtype, WEIR_NUMBERS) &&
+         (header->kind != 'u' || header->size == 1) && !header->swapped && !header->fortran;
+}
+
 static weir_status read_elements(FILE *stream, const weir_npy_header *header, weir_tensor *tensor) {
   if (!tensor->count || !header->size) return WEIR_OK;
-  if (tensor->dtype == header->dtype && weir_dtype_in(tensor->dtype, WEIR_NUMBERS) &&
-      (header->kind != 'u' || header->size == 1) && !header->swapped && !header->fortran)
+  if (is_verbatim(header, tensor->dtype))
     return weir_npy_read_bytes(stream, tensor->data, weir_tensor_bytes(tensor));
   const int64_t room = (int64_t)(BUFFER_SIZE / header->size) + 1;
   char *buffer;
@@ -126,38 +132,74 @@ static weir_status read_elements(FILE *stream, const weir_npy_header *header, we
   return status;
 }
 
-static weir_status check_size(FILE *stream, const weir_npy_header *header) {
-  struct stat file;
-  if (fstat(fileno(stream), &file) != 0) return weir_system_error();
-  if (!S_ISREG(file.st_mode) || !header->size) return WEIR_OK;
-  const int64_t present = (file.st_size - ftello(stream)) / (int64_t)header->size;
-  if (weir_shape_count(&header->shape) <= present) return WEIR_OK;
-  return WEIR_INVALID("the file is cut short: its shape is %s, but it has %" PRId64 " elements",
-                      WEIR_SHAPE_TEXT(&header->shape), present);
+typedef struct {
+  char *start;
+  size_t size;
+} mapping;
+
+static void unmap(void *context) {
+  mapping *file = context;
+  if (file->start != MAP_FAILED) munmap(file->start, file->size);
+  weir_free(file);
 }
 
-static weir_status read_tensor(FILE *stream, weir_dtype dtype, weir_tensor **out_tensor) {
+/* Gives no tensor, and no error, if the file system cannot map. */
+static weir_status map_elements(FILE *stream, const weir_npy_header *header, size_t size,
+                                weir_tensor **out_tensor) {
+  mapping *file;
+  WEIR_TRY(WEIR_NEW(&file, 1));
+  *file = (mapping){mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(stream), 0), size};
+  weir_status status = WEIR_OK;
+  if (file->start != MAP_FAILED)
+    status = weir_tensor_wrap(header->dtype, &header->shape, file->start + ftello(stream), unmap,
+                              file, out_tensor);
+  if (!*out_tensor) unmap(file);
+  return status;
+}
+
+static weir_status read_tensor(FILE *stream, weir_dtype dtype, bool may_map,
+                               weir_tensor **out_tensor) {
   weir_npy_header header;
+  struct stat file;
   WEIR_TRY(weir_npy_read_header(stream, &header));
   if (!dtype) dtype = header.dtype;
   WEIR_TRY(weir_check_convertible(header.dtype, dtype));
-  WEIR_TRY(check_size(stream, &header));
+  if (fstat(fileno(stream), &file) != 0) return weir_system_error();
+  if (S_ISREG(file.st_mode) && header.size) {
+    const int64_t start = ftello(stream), size = (int64_t)header.size;
+    if (weir_shape_count(&header.shape) > (file.st_size - start) / size)
+      return WEIR_INVALID("the file is cut short: its shape is %s, but it has %" PRId64 " elements",
+                          WEIR_SHAPE_TEXT(&header.shape), (file.st_size - start) / size);
+    if (may_map && is_verbatim(&header, dtype) && start % size == 0)
+      WEIR_TRY(map_elements(stream, &header, file.st_size, out_tensor));
+    if (*out_tensor) return WEIR_OK;
+  }
   WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &header.shape, out_tensor)
                                 : weir_tensor_allocate(NULL, dtype, &header.shape, out_tensor));
   return read_elements(stream, &header, *out_tensor);
 }
 
-weir_status weir_tensor_read_npy(const char *path, weir_dtype dtype, weir_tensor **out_tensor) {
+static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
+                               weir_tensor **out_tensor) {
   *out_tensor = NULL;
   if ((unsigned)dtype >= WEIR_DTYPE_COUNT) return WEIR_INVALID("%d is not a dtype", (int)dtype);
   FILE *stream = fopen(path, "rbe");
-  weir_status status = stream ? read_tensor(stream, dtype, out_tensor) : weir_system_error();
+  weir_status status =
+      stream ? read_tensor(stream, dtype, may_map, out_tensor) : weir_system_error();
   if (stream) fclose(stream);
   if (status) {
     weir_tensor_release(*out_tensor);
     *out_tensor = NULL;
   }
   return weir_status_prefix(status, "cannot read %s: ", path);
+}
+
+weir_status weir_tensor_read_npy(const char *path, weir_dtype dtype, weir_tensor **out_tensor) {
+  return open_tensor(path, dtype, false, out_tensor);
+}
+
+weir_status weir_tensor_map_npy(const char *path, weir_tensor **out_tensor) {
+  return open_tensor(path, WEIR_NO_DTYPE, true, out_tensor);
 }
 
 /* ---- Writing ---- */

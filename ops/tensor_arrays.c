@@ -11,7 +11,6 @@ typedef struct {
   const char *name;
   weir_shape element_shape;
   bool dynamic_size, clear_after_read, identical_shapes;
-  bool summed;             /* Whether an element is the sum of several writes. */
   weir_tensor *husk;       /* The latest, which serves all elements of its shape. */
   weir_sequence gradients; /* Their handles. */
   const char *source;      /* Of a gradient array; NULL for any other. */
@@ -63,7 +62,6 @@ static weir_status add_element(const weir_call *call, array *self, int64_t index
   weir_status status = weir_accumulate(call, &sum, value, false);
   if (!status) status = weir_sequence_set(items, index, sum);
   weir_tensor_release(sum);
-  self->summed = true;
   return status;
 }
 
@@ -89,10 +87,7 @@ static weir_status write_element(const weir_call *call, array *self, int64_t ind
 
 static weir_status read_unwritten(array *self, int64_t index, weir_tensor **out_value) {
   const weir_tensor *example = weir_sequence_get(&self->forward, index);
-  const weir_shape *shape = &self->element_shape;
-  /* Where the forward array had no element either, TensorFlow's gradient is a scalar. */
-  if (self->source && index < self->object.items.length)
-    shape = example ? &example->shape : &weir_scalar_shape;
+  const weir_shape *shape = example ? &example->shape : &self->element_shape;
   if (weir_shape_count(shape) < 0)
     return weir_status_suffix(refuse(self, "read from", index, "it has not been written to, "),
                               "and the element shape %s is not fully defined; give element_shape "
@@ -219,11 +214,8 @@ static weir_status scatter_kernel(weir_call *call) {
 static weir_status gradient_kernel(weir_call *call) {
   array *self;
   WEIR_TRY(weir_object_of(call->inputs[0], &array_kind, &self));
-  if (self->summed)
-    return WEIR_INVALID(
-        "Unable to create a gradients TensorArray for %s, as several writes to one "
-        "of its elements were added up",
-        self->name);
+  if (self->source)
+    return WEIR_INVALID("TensorArray %s is itself a gradient, and cannot have one", self->name);
   self->dynamic_size = false;
   weir_call_forward(call, 1, 1);
   const char *source = weir_call_attr(call, "source")->text;
@@ -242,7 +234,6 @@ static weir_status gradient_kernel(weir_call *call) {
       .clear_after_read = true,
       .identical_shapes = self->identical_shapes,
       .source = source,
-      .forward = weir_sequence_copy(&self->forward),
   };
   const weir_tensor *item;
   for (int64_t i = 0; (item = weir_sequence_next(&self->object.items, &i)); i++)

@@ -170,7 +170,8 @@ static weir_status where_kernel(weir_call *call) {
     const int count = (int)WEIR_MIN(BLOCK, input->count - begin);
     if (count == BLOCK && !weir_scan(input, not_zero, begin, begin + count)) continue;
     const int found = list_nonzero(input, begin, count, offsets);
-    for (int i = 0; i < found; i++) {
+    for (int i = 0; i < found && !last; i++) *out++ = begin + offsets[i];
+    for (int i = 0; i < found && last; i++) {
       const int64_t at = begin + offsets[i];
       for (; at - row_start >= width; row_start += width)
         for (int axis = last - 1; axis >= 0 && ++position[axis] == dims[axis]; axis--)

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-#include "core/dtype.h"
-#include "core/vector.h"
+#include "ops/strided.h"
 
 enum { LANES = 32 }; /* Running totals for a long row: enough to hide an addition's latency. */
 
@@ -12,8 +11,9 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
 #define MULTIPLY(a, b) ((a) * (b))
 #define LARGER(a, b) ((b) > (a) ? (b) : (a))
 #define SMALLER(a, b) ((b) < (a) ? (b) : (a))
-#define LARGER_OR_NAN(a, b) (isnan(b) ? (b) : LARGER(a, b))
-#define SMALLER_OR_NAN(a, b) (isnan(b) ? (b) : SMALLER(a, b))
+/* Adding -0 changes nothing, and is quicker than a second choice that waits for the first. */
+#define LARGER_OR_NAN(a, b) (LARGER(a, b) + (isnan(b) ? (b) : -0.0F))
+#define SMALLER_OR_NAN(a, b) (SMALLER(a, b) + (isnan(b) ? (b) : -0.0F))
 
 #define AS_IS(x) (x)
 #define SQUARE(x) ((double)(x) * (x))
@@ -42,13 +42,19 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
         for (int64_t i = 0; i + LANES <= length; i += LANES) {                                    \
           SIMD for (int j = 0; j < LANES; j++) lanes[j] = name##_step(lanes[j], in[i + j]);       \
         }                                                                                         \
+        const int done = LANES - (int)(length % LANES); /* Of the last LANES elements. */         \
+        SIMD for (int j = 0; j < LANES; j++) {                                                    \
+          const Total next = name##_step(lanes[j], in[length - LANES + j]);                       \
+          lanes[j] = j < done ? lanes[j] : next;                                                  \
+        }                                                                                         \
         HALVE(16, combine);                                                                       \
         HALVE(8, combine);                                                                        \
         HALVE(4, combine);                                                                        \
         HALVE(2, combine);                                                                        \
         total = combine(lanes[0], lanes[1]);                                                      \
+      } else {                                                                                    \
+        for (int64_t i = 0; i < length; i++) total = name##_step(total, in[i]);                   \
       }                                                                                           \
-      for (int64_t i = length & -LANES; i < length; i++) total = name##_step(total, in[i]);       \
       ((Total *)totals)[row] = total;                                                             \
     }                                                                                             \
   }                                                                                               \
@@ -127,3 +133,22 @@ const weir_fold weir_product_folds[WEIR_DTYPE_COUNT] = {
     PRODUCTS(ENTRY) ENTRY(product_uint8, INT8, uint8_t, AS_IS, INT32, uint32_t)};
 const weir_fold weir_maximum_folds[WEIR_DTYPE_COUNT] = {EXTREMES(ENTRY, maximum, MIN, LARGER)};
 const weir_fold weir_minimum_folds[WEIR_DTYPE_COUNT] = {EXTREMES(ENTRY, minimum, MAX, SMALLER)};
+
+void weir_fold_rows(const weir_fold *fold, weir_dtype dtype, void *totals, const void *data,
+                    int64_t count, int64_t length) {
+  enum { FEWEST_TURNED = 8 };
+  const int level = weir_vector_level();
+  if (!length || length >= LANES || count < FEWEST_TURNED) {
+    fold->rows[level](totals, data, count, length);
+    return;
+  }
+  /* Short rows fill the vectors only as columns. The order of each total is the same. */
+  _Alignas(64) char turned[16384];
+  const size_t size = weir_dtypes[dtype].size, total_size = weir_dtypes[fold->total_dtype].size;
+  const int64_t most = (int64_t)(sizeof turned / size / length) & -64;
+  for (int64_t row = 0; row < count; row += most) {
+    const int64_t width = WEIR_MIN(most, count - row);
+    weir_turn(turned, (const char *)data + row * length * size, width, length, size);
+    fold->columns[level]((char *)totals + row * total_size, turned, length, width, width, true);
+  }
+}

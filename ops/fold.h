@@ -22,4 +22,8 @@ extern const weir_fold weir_sum_folds[WEIR_DTYPE_COUNT], weir_square_folds[WEIR_
     weir_product_folds[WEIR_DTYPE_COUNT], weir_maximum_folds[WEIR_DTYPE_COUNT],
     weir_minimum_folds[WEIR_DTYPE_COUNT];
 
+/* Gives what `rows` does, for the fold of this dtype, and is quick for short rows too. */
+void weir_fold_rows(const weir_fold *fold, weir_dtype dtype, void *totals, const void *data,
+                    int64_t count, int64_t length);
+
 #endif

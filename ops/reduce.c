@@ -5,9 +5,9 @@
  * next pass folds in turn. That keeps a sum accurate and gives threads their work, and as the cuts
  * depend on the shape alone, so does the result. */
 #include "core/vector.h"
-#include "ops/bulk.h"
 #include "ops/extreme.h"
 #include "ops/fold.h"
+#include "ops/formula.h"
 #include "ops/strided.h"
 
 enum {
@@ -55,7 +55,7 @@ static inline void deliver(const weir_tensor *result, int64_t first, totals_buff
   for (int64_t i = 0; divisor != 1 && result->dtype == WEIR_FLOAT32 && i < count; i++)
     totals->doubles[i] = (float)totals->doubles[i];
   if (divisor != 1) divide(totals, dtype, count, divisor);
-  weir_cast_elements(result->dtype, (void *)element_at(result, first), dtype, totals, count);
+  weir_convert(result->dtype, (void *)element_at(result, first), dtype, totals, count);
 }
 
 static void fold_columns(const pass *job, totals_buffer *totals, int64_t first, int64_t rows,
@@ -102,7 +102,7 @@ static void fold_rows(void *context, int64_t begin, int64_t end) {
   for (int64_t row = begin; row < end; row += TILE) {
     const int64_t count = WEIR_MIN(TILE, end - row);
     const void *data = job->length ? element_at(job->input, row * job->length) : job;
-    job->fold->rows[weir_vector_level()](&totals, data, count, job->length);
+    weir_fold_rows(job->fold, job->input->dtype, &totals, data, count, job->length);
     deliver(job->result, row, &totals, job->fold->total_dtype, count, job->divisor);
   }
 }

@@ -6,8 +6,8 @@
 
 #include "core/vector.h"
 #include "ops/axes.h"
-#include "ops/bulk.h"
 #include "ops/fold.h"
+#include "ops/formula.h"
 
 enum { BLOCK = 2048, MOST_ROWS = 256 };
 
@@ -17,31 +17,36 @@ typedef struct {
   bool logarithm;
 } softmax_job;
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
-#define SOFTMAX(name, T, dtype, log)                                                    \
-  WEIR_VECTORIZED(void, name,                                                           \
-                  (T * out, const T *in, int64_t rows, int64_t length, bool logarithm), \
-                  (out, in, rows, length, logarithm)) {                                 \
-    T peaks[MOST_ROWS];                                                                 \
-    double sums[MOST_ROWS];                                                             \
-    weir_maximum_folds[dtype].rows[weir_vector_level()](peaks, in, rows, length);       \
-    for (int64_t row = 0; row < rows; row++) {                                          \
-      const T peak = peaks[row];                                                        \
-      EACH_IN_ROW out[i] = in[i] - peak;                                                \
-    }                                                                                   \
-    weir_exp_elements(dtype, out, rows *length);                                        \
-    weir_sum_folds[dtype].rows[weir_vector_level()](sums, out, rows, length);           \
-    for (int64_t row = 0; row < rows; row++) {                                          \
-      const T peak = peaks[row], sum = (T)sums[row];                                    \
-      const T factor = logarithm ? log(sum) : 1 / sum;                                  \
-      EACH_IN_ROW out[i] = logarithm ? in[i] - peak - factor : out[i] * factor;         \
-    }                                                                                   \
+/* Below `least` an exponential is subnormal, which is ten times slower to compute and is 0 in
+ * TensorFlow. Masked logits are all down there.
+ * NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
+#define SOFTMAX(name, T, dtype, log, least)                                                     \
+  WEIR_VECTORIZED(void, name,                                                                   \
+                  (T * out, const T *in, int64_t rows, int64_t length, bool logarithm),         \
+                  (out, in, rows, length, logarithm)) {                                         \
+    T peaks[MOST_ROWS];                                                                         \
+    double sums[MOST_ROWS];                                                                     \
+    weir_fold_rows(&weir_maximum_folds[dtype], dtype, peaks, in, rows, length);                 \
+    for (int64_t row = 0; row < rows; row++) {                                                  \
+      const T peak = peaks[row];                                                                \
+      EACH_IN_ROW out[i] = WEIR_MAX(least, in[i] - peak);                                       \
+    }                                                                                           \
+    weir_apply(&weir_exp, dtype, out, out, rows *length);                                       \
+    weir_fold_rows(&weir_sum_folds[dtype], dtype, sums, out, rows, length);                     \
+    for (int64_t row = 0; row < rows; row++) {                                                  \
+      const T peak = peaks[row], sum = (T)sums[row];                                            \
+      const T factor = logarithm ? log(sum) : 1 / sum;                                          \
+      EACH_IN_ROW {                                                                             \
+        const T shifted = in[i] - peak, exponential = out[i];                                   \
+        out[i] = logarithm ? shifted - factor : (shifted < (least) ? 0 : exponential) * factor; \
+      }                                                                                         \
+    }                                                                                           \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define EACH_IN_ROW _Pragma("omp simd") for (int64_t i = row * length; i < (row + 1) * length; i++)
 
-SOFTMAX(softmax_floats, float, WEIR_FLOAT32, logf)
-SOFTMAX(softmax_doubles, double, WEIR_FLOAT64, log)
+SOFTMAX(softmax_floats, float, WEIR_FLOAT32, logf, -87.33F)
+SOFTMAX(softmax_doubles, double, WEIR_FLOAT64, log, -708.39)
 
 static void softmax_rows(void *context, int64_t begin, int64_t end) {
   const softmax_job *job = context;
@@ -78,11 +83,11 @@ static weir_status softmax(weir_call *call, bool logarithm) {
   weir_status status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide);
   if (!status) status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide_result);
   if (!status) {
-    weir_cast_elements(WEIR_FLOAT32, wide->data, input->dtype, input->data, input->count);
+    weir_convert(WEIR_FLOAT32, wide->data, input->dtype, input->data, input->count);
     status = normalize(call, wide, wide_result, logarithm);
   }
   if (!status)
-    weir_cast_elements(result->dtype, result->data, WEIR_FLOAT32, wide_result->data, input->count);
+    weir_convert(result->dtype, result->data, WEIR_FLOAT32, wide_result->data, input->count);
   weir_tensor_recycle(recycler, wide);
   weir_tensor_recycle(recycler, wide_result);
   return status;

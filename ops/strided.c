@@ -101,13 +101,22 @@ WEIR_INLINE void copy_sized(char *to, const char *from, weir_stride rows, weir_s
   }
 }
 
+static void copy_runs(char *to, const char *from, weir_stride rows, int64_t bytes) {
+  if (rows.from || rows.to != bytes) {
+    for (int64_t i = 0; i < rows.size; i++)
+      weir_copy_bytes(to + i * rows.to, from + i * rows.from, bytes);
+    return;
+  }
+  /* One run, over and over: what is written so far doubles each time. */
+  memcpy(to, from, bytes);
+  for (int64_t done = bytes, total = rows.size * bytes; done < total; done *= 2)
+    memcpy(to + done, to, WEIR_MIN(done, total - done));
+}
+
 static void copy_tile(char *to, const char *from, const weir_stride *rows,
                       const weir_stride *columns, int64_t size) {
   if (columns->from == size && columns->to == size) {
-    const weir_stride each = *rows;
-    const int64_t bytes = columns->size * size;
-    for (int64_t i = 0; i < each.size; i++)
-      weir_copy_bytes(to + i * each.to, from + i * each.from, bytes);
+    copy_runs(to, from, *rows, columns->size * size);
     return;
   }
   switch (size) {
@@ -116,6 +125,12 @@ static void copy_tile(char *to, const char *from, const weir_stride *rows,
     case 4: copy_sized(to, from, *rows, *columns, 4); break;
     default: copy_sized(to, from, *rows, *columns, 8);
   }
+}
+
+void weir_turn(void *to, const void *from, int64_t rows, int64_t columns, size_t size) {
+  const int64_t bytes = (int64_t)size;
+  copy_tile(to, from, &(weir_stride){columns, bytes, rows * bytes},
+            &(weir_stride){rows, columns * bytes, bytes}, bytes);
 }
 
 typedef struct {

@@ -42,6 +42,9 @@ static inline void weir_walk_add(weir_walk *walk, int64_t size, int64_t stride) 
 weir_status weir_walk_copy(const weir_call *call, weir_walk *walk, size_t size, const void *from,
                            void *to);
 
+/* Transposes a matrix that fits the cache. Its elements have 1, 2, 4 or 8 bytes. */
+void weir_turn(void *to, const void *from, int64_t rows, int64_t columns, size_t size);
+
 /* Makes an output of the elements of an input from `first` on. It is a view, unless so small that
  * a copy is quicker. With `first` 0 and every element, this is a reshape. */
 weir_status weir_call_part(weir_call *call, int input, int64_t first, const weir_shape *shape,

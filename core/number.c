@@ -50,7 +50,8 @@ static decimal round_to(double value, int exponent) {
 
 /* What strtod gives. One operation on two exact doubles rounds just as it does. */
 static double read_back(decimal number) {
-  if (number.digits < INT64_C(1) << 53 && abs(number.exponent) <= LAST_EXACT_POWER)
+  if (number.digits < INT64_C(1) << 53 && number.exponent >= -LAST_EXACT_POWER &&
+      number.exponent <= LAST_EXACT_POWER)
     return number.exponent < 0 ? (double)number.digits / powers[-number.exponent]
                                : (double)number.digits * powers[number.exponent];
   char text[2 * WEIR_NUMBER_SIZE], *end = text + weir_integer_text(number.digits, text);

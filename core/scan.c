@@ -9,6 +9,7 @@ enum { STRIDE = 256 }; /* Bytes: four of the widest vectors. */
 
 /* An element matches when (bits & mask) - first <= span, without sign. The first pass only asks
  * whether any does, in independent lanes, which keeps up with the cache. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 #define COUNT_IN_RANGE(name, T)                                                                   \
   typedef T __attribute__((may_alias)) name##_bits;                                               \
   WEIR_VECTORIZED(int64_t, name,                                                                  \
@@ -33,6 +34,7 @@ enum { STRIDE = 256 }; /* Bytes: four of the widest vectors. */
     for (i = 0; i < count; i++) matches += (T)((bits[i] & keep) - start) <= (T)span;              \
     return matches;                                                                               \
   }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 COUNT_IN_RANGE(count_8, uint8_t)
 COUNT_IN_RANGE(count_16, uint16_t)

@@ -95,7 +95,9 @@ static void add_bytes(line *text, const char *bytes, size_t length) {
       text->bytes.items[text->bytes.count++] = bytes[i];
 }
 
-static void add(line *text, const char *words) { add_bytes(text, words, strlen(words)); }
+static void add(line *text, const char *words) {
+  for (; *words; words++) add_bytes(text, words, 1);
+}
 
 /* With C's escapes, for what is not printable and, if asked, for quotes and backslashes. */
 static void add_escaped(line *text, const char *bytes, size_t length, bool quotes) {

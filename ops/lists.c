@@ -50,11 +50,8 @@ static weir_status derive(weir_call *call, list **target) {
     weir_call_forward(call, 0, 0);
     return WEIR_OK;
   }
-  WEIR_TRY(weir_object_create(&list_kind, &call->outputs[0]));
-  list *copy = call->outputs[0]->data;
-  *copy = **target;
-  copy->object.items = weir_sequence_copy(&(*target)->object.items);
-  *target = copy;
+  WEIR_TRY(weir_object_copy(&(*target)->object, &call->outputs[0]));
+  *target = call->outputs[0]->data;
   return WEIR_OK;
 }
 

@@ -30,11 +30,18 @@ weir_status weir_object_create(const weir_object_kind *kind, weir_tensor **out_t
   return status;
 }
 
+weir_status weir_object_copy(const weir_object *object, weir_tensor **out_tensor) {
+  WEIR_TRY(weir_object_create(object->kind, out_tensor));
+  weir_object *copy = memcpy((*out_tensor)->data, object, object->kind->size);
+  copy->items = weir_sequence_copy(&object->items);
+  return WEIR_OK;
+}
+
 weir_status weir_object_of(const weir_tensor *tensor, const weir_object_kind *kind, void *object) {
   const weir_object *found = tensor->release == destroy ? tensor->data : NULL;
   memcpy(object, &tensor->data, sizeof tensor->data);
-  if (found && found->kind == kind) return WEIR_OK;
-  return WEIR_INVALID("expected %s, but the input is %s", kind->name,
+  if (found && (!kind || found->kind == kind)) return WEIR_OK;
+  return WEIR_INVALID("expected %s, but the input is %s", kind ? kind->name : "what an op made",
                       found ? found->kind->name : "something else");
 }
 

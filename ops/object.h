@@ -26,7 +26,9 @@ struct weir_object {
 
 /* Makes an object that is all zeros. It is the tensor's `data`. */
 weir_status weir_object_create(const weir_object_kind *kind, weir_tensor **out_tensor);
-/* Sets the pointer at `object` to the tensor's object, if that is of this kind. */
+/* Makes a variant like `object`, which may be changed without disturbing it. */
+weir_status weir_object_copy(const weir_object *object, weir_tensor **out_tensor);
+/* Sets the pointer at `object` to the tensor's object, if that is of this kind. NULL takes any. */
 weir_status weir_object_of(const weir_tensor *tensor, const weir_object_kind *kind, void *object);
 /* Releases all that the object holds, which leaves it empty. */
 void weir_object_clear(weir_object *object);

@@ -1,5 +1,5 @@
 /* stacks.c: stacks, on which a loop leaves values for its gradient. One ends with its handle. */
-#include "ops/object.h"
+#include "ops/variable.h"
 
 typedef struct {
   weir_object object;
@@ -14,7 +14,8 @@ static weir_status create_kernel(weir_call *call) {
   stack *made = call->outputs[0]->data;
   made->object.dtype = weir_call_attr(call, "elem_type")->dtype;
   made->name = call->node->name;
-  return weir_call_integer(call, 0, &made->most);
+  WEIR_TRY(weir_call_integer(call, 0, &made->most));
+  return weir_store_watch(call->services->store, call->outputs[0]);
 }
 
 static weir_status push_kernel(weir_call *call) {

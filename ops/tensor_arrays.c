@@ -4,7 +4,7 @@
  *    tensor with the shape and no data, since the gradient may still need that shape.
  * 2. A gradient array adds up its writes, and what was never written reads as zeros.
  * 3. `flow` carries nothing. Its edges put the accesses in order. */
-#include "ops/object.h"
+#include "ops/variable.h"
 
 typedef struct {
   weir_object object;
@@ -124,6 +124,7 @@ static weir_status create_kernel(weir_call *call) {
       .clear_after_read = weir_call_attr(call, "clear_after_read")->flag,
       .identical_shapes = weir_call_attr(call, "identical_element_shapes")->flag,
   };
+  WEIR_TRY(weir_store_watch(call->services->store, call->outputs[0]));
   return weir_tensor_create(WEIR_FLOAT32, NULL, &call->outputs[1]);
 }
 
@@ -238,6 +239,7 @@ static weir_status gradient_kernel(weir_call *call) {
   const weir_tensor *item;
   for (int64_t i = 0; (item = weir_sequence_next(&self->object.items, &i)); i++)
     WEIR_TRY(set_husk(gradient, &gradient->forward, i, &item->shape));
+  WEIR_TRY(weir_store_watch(call->services->store, call->outputs[0]));
   return weir_sequence_set(&self->gradients, self->gradients.length, call->outputs[0]);
 }
 

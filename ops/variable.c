@@ -27,11 +27,12 @@ static const weir_object_kind resource_kind = {"a resource variable", WEIR_RESOU
 /* ---- The store ---- */
 
 void weir_store_free(weir_store *store) {
-  for (int i = 0; i < store->tensors.count; i++) {
-    weir_tensor *tensor = store->tensors.items[i];
-    if (tensor->dtype == WEIR_RESOURCE) weir_object_clear(tensor->data); /* It may hold itself. */
-    weir_tensor_release(tensor);
+  for (int i = 0; i < store->watched.count; i++) {
+    weir_object_clear(store->watched.items[i]->data);
+    weir_tensor_release(store->watched.items[i]);
   }
+  for (int i = 0; i < store->tensors.count; i++) weir_tensor_release(store->tensors.items[i]);
+  weir_free(store->watched.items);
   weir_free(store->tensors.items);
   weir_table_free(&store->names);
   weir_arena_free(&store->arena);
@@ -58,6 +59,25 @@ weir_tensor *weir_store_get(const weir_store *store, const weir_node *node) {
 
 weir_status weir_store_put(weir_store *store, const weir_node *node, weir_tensor *tensor) {
   return keep(store, &node->index, sizeof node->index, tensor);
+}
+
+weir_status weir_store_watch(weir_store *store, weir_tensor *handle) {
+  if (!weir_dtype_in(((weir_object *)handle->data)->dtype, WEIR_OPAQUE)) return WEIR_OK;
+  /* Drops those that only the store holds, seldom enough to cost a constant for each. */
+  if (store->watched.count >= store->next_sweep) {
+    int kept = 0;
+    for (int i = 0; i < store->watched.count; i++) {
+      weir_tensor *old = store->watched.items[i];
+      if (atomic_load(&old->references) == 1)
+        weir_tensor_release(old);
+      else
+        store->watched.items[kept++] = old;
+    }
+    store->watched.count = kept;
+    store->next_sweep = 2 * (int64_t)kept;
+  }
+  WEIR_PUSH(&store->watched, weir_tensor_retain(handle));
+  return WEIR_OK;
 }
 
 /* ---- Both kinds of variable ---- */
@@ -99,6 +119,8 @@ static weir_status handle_kernel(weir_call *call) {
 /* Borrowed elements are copied: the host may reuse its memory, and a view would pin its base. */
 static weir_status assign(const weir_call *call, weir_variable *variable) {
   weir_tensor *value = call->inputs[1], *own = value;
+  variable->object.dtype = value->dtype;
+  if (!variable->value) WEIR_TRY(weir_store_watch(call->services->store, call->inputs[0]));
   if (value->release && value->count && !weir_dtype_in(value->dtype, WEIR_OPAQUE)) {
     WEIR_TRY(weir_tensor_allocate(call->services->recycler, value->dtype, &value->shape, &own));
     memcpy(own->data, value->data, weir_tensor_bytes(value));
@@ -108,7 +130,6 @@ static weir_status assign(const weir_call *call, weir_variable *variable) {
   }
   weir_tensor_recycle(call->services->recycler, variable->value);
   variable->value = own;
-  variable->object.dtype = own->dtype;
   return WEIR_OK;
 }
 

@@ -18,6 +18,8 @@ typedef struct weir_variable {
 typedef struct weir_store {
   weir_table names;
   WEIR_LIST(weir_tensor *) tensors;
+  WEIR_LIST(weir_tensor *) watched; /* See weir_store_watch. */
+  int64_t next_sweep;
   weir_arena arena;
 } weir_store;
 
@@ -26,6 +28,9 @@ void weir_store_free(weir_store *store);
 weir_tensor *weir_store_get(const weir_store *store, const weir_node *node);
 /* Retains `tensor` for a node that has none yet. */
 weir_status weir_store_put(weir_store *store, const weir_node *node, weir_tensor *tensor);
+/* For a new resource whose items are opaque, and so may come to hold its own handle. The store
+ * empties it in the end, since its references would never run out. */
+weir_status weir_store_watch(weir_store *store, weir_tensor *handle);
 
 /* The value behind a reference, or FailedPrecondition. */
 weir_status weir_reference_read(const weir_tensor *reference, weir_tensor **value);

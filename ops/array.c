@@ -18,7 +18,7 @@ static weir_status transpose(const weir_call *call, weir_shape *shape, weir_walk
   }
   return WEIR_OK;
 }
-WEIR_REARRANGEMENT(transpose)
+WEIR_REARRANGEMENT(transpose, false)
 
 static weir_status tile(const weir_call *call, weir_shape *shape, weir_walk *walk) {
   const weir_shape *from = &call->inputs[0]->shape;
@@ -38,7 +38,7 @@ static weir_status tile(const weir_call *call, weir_shape *shape, weir_walk *wal
   }
   return WEIR_OK;
 }
-WEIR_REARRANGEMENT(tile)
+WEIR_REARRANGEMENT(tile, true)
 
 static weir_status broadcast(const weir_call *call, weir_shape *shape, weir_walk *walk) {
   const weir_shape *from = &call->inputs[0]->shape;
@@ -59,7 +59,7 @@ static weir_status broadcast(const weir_call *call, weir_shape *shape, weir_walk
       "cannot broadcast shape %s to shape %s: counting from the end, each size must match or be 1",
       WEIR_SHAPE_TEXT(from), WEIR_SHAPE_TEXT(shape));
 }
-WEIR_REARRANGEMENT(broadcast)
+WEIR_REARRANGEMENT(broadcast, true)
 
 /* Joining and dividing see the whole as a matrix, with a row for each position before the axis.
  * Each piece is a band of its columns. */

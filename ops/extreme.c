@@ -39,12 +39,12 @@ typedef void finder(int64_t *found, const void *data, int64_t count, int64_t len
   WEIR_INLINE Key name##_top(const T *in, int64_t length, Key sign) {                              \
     Key lanes[LANES];                                                                              \
     SIMD for (int j = 0; j < LANES; j++) lanes[j] = lowest;                                        \
-    for (int64_t i = 0; i < length; i += LANES) {                                                  \
-      const T *next = in + WEIR_MIN(i, length - LANES);                                            \
+    for (int64_t i = 0;; i = WEIR_MIN(i + LANES, length - LANES)) {                                \
       SIMD for (int j = 0; j < LANES; j++) {                                                       \
-        const Key key = (Key)key_of(next[j], sign), old = lanes[j];                                \
+        const Key key = (Key)key_of(in[i + j], sign), old = lanes[j];                              \
         lanes[j] = key > old ? key : old;                                                          \
       }                                                                                            \
+      if (i == length - LANES) break;                                                              \
     }                                                                                              \
     HALVE(16);                                                                                     \
     HALVE(8);                                                                                      \
@@ -180,7 +180,7 @@ static weir_status find_extremes(weir_call *call, bool smallest) {
                 weir_dims_product(from, axis + 1, from->rank), .smallest = smallest};
   if (!job.result->count) return WEIR_OK;
   job.span = job.inner == 1 ? job.result->count : job.inner;
-  job.tile = job.inner == 1 ? WEIR_MIN(TILE, TILE_ELEMENTS / job.length + 1) : TILE;
+  job.tile = job.inner == 1 ? WEIR_MIN(TILE, TILE_ELEMENTS / WEIR_MAX(job.length, 1) + 1) : TILE;
   job.tiles = (job.span - 1) / job.tile + 1;
   const double tile_ns = (double)WEIR_MIN(job.tile, job.span) * (double)job.length / 8;
   return weir_call_split(call, job.result->count / job.span * job.tiles, tile_ns, search_tiles,

@@ -132,7 +132,8 @@ static weir_status where_shape(const weir_call *call, int output, weir_shape *sh
   const weir_tensor *input = call->inputs[0];
   if (!input->shape.rank) return weir_bad_input_shape(call, 0, "at least a vector");
   shape->rank = 2;
-  shape->dims[0] = input->data ? weir_scan(input, not_zero, 0, input->count) : WEIR_UNKNOWN;
+  shape->dims[0] =
+      weir_values_known(input) ? weir_scan(input, not_zero, 0, input->count) : WEIR_UNKNOWN;
   shape->dims[1] = input->shape.rank;
   return WEIR_OK;
 }

@@ -33,7 +33,7 @@ typedef struct {
 
 /* Room for totals of any dtype. */
 typedef union {
-  int64_t integers[TILE];
+  _Alignas(64) int64_t integers[TILE];
   double doubles[TILE];
 } totals_buffer;
 
@@ -101,7 +101,7 @@ static void fold_rows(void *context, int64_t begin, int64_t end) {
   totals_buffer totals;
   for (int64_t row = begin; row < end; row += TILE) {
     const int64_t count = WEIR_MIN(TILE, end - row);
-    const void *data = job->length ? element_at(job->input, row * job->length) : job;
+    const void *data = element_at(job->input, row * job->length);
     weir_fold_rows(job->fold, job->input->dtype, &totals, data, count, job->length);
     deliver(job->result, row, &totals, job->fold->total_dtype, count, job->divisor);
   }
@@ -119,7 +119,7 @@ static weir_status run_pass(const weir_call *call, pass *job) {
 /* Merges neighbours, so that the dimensions at even places are kept and those between reduced. */
 static int merge_axes(const weir_shape *shape, unsigned axes, int64_t *sizes) {
   int last = 0;
-  sizes[0] = 1;
+  sizes[0] = sizes[1] = 1;
   for (int i = 0; i < shape->rank; i++) {
     if (shape->dims[i] == 1) continue;
     if ((axes >> i & 1) != (unsigned)last % 2) sizes[++last] = 1;

@@ -37,7 +37,7 @@ static weir_status slice(const weir_call *call, weir_shape *shape, weir_walk *wa
   if (walk) walk_ranges(walk, from, ranges);
   return WEIR_OK;
 }
-WEIR_REARRANGEMENT(slice)
+WEIR_REARRANGEMENT(slice, false)
 
 /* StridedSlice's attributes, in the order of its definition. */
 enum { BEGIN_MASK = 2, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_AXIS_MASK };
@@ -133,7 +133,7 @@ static weir_status strided_slice(const weir_call *call, weir_shape *shape, weir_
   if (walk) walk_ranges(walk, from, ranges);
   return WEIR_OK;
 }
-WEIR_REARRANGEMENT(strided_slice)
+WEIR_REARRANGEMENT(strided_slice, false)
 
 /* Checks GatherV2's inputs, and gives its axis and batch_dims counted from the front. */
 WEIR_INLINE weir_status gather_layout(const weir_call *call, weir_shape *shape, int *axis,

@@ -57,15 +57,17 @@ typedef weir_status weir_rearrangement(const weir_call *call, weir_shape *shape,
 weir_status weir_rearrange(weir_call *call, weir_rearrangement *describe);
 int64_t weir_rearrangement_cost(const weir_call *call, weir_rearrangement *describe);
 
-/* Makes the three functions of an op that rearranges its first input, and names them. */
-#define WEIR_REARRANGEMENT(describe)                                                               \
+/* Makes the three functions of an op that rearranges its first input, and names them. Unless its
+ * result may be larger than that input, a small input settles the cost. */
+#define WEIR_REARRANGEMENT(describe, may_grow)                                                     \
   static weir_status describe##_shape(const weir_call *call, int output, weir_shape *shape) {      \
     (void)output;                                                                                  \
     return describe(call, shape, NULL);                                                            \
   }                                                                                                \
   static weir_status describe##_kernel(weir_call *call) { return weir_rearrange(call, describe); } \
   static int64_t describe##_cost(const weir_call *call) {                                          \
-    return weir_rearrangement_cost(call, describe);                                                \
+    const int64_t count = call->inputs[0]->count;                                                  \
+    return (may_grow) || count > 8192 ? weir_rearrangement_cost(call, describe) : count / 8;       \
   }
 #define WEIR_REARRANGES(describe) \
   .shape = describe##_shape, .kernel = describe##_kernel, .cost = describe##_cost

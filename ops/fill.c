@@ -4,6 +4,7 @@
 #include "core/convert.h"
 #include "core/scan.h"
 #include "ops/strided.h"
+#include "ops/variant.h"
 
 static weir_status fill_output(weir_call *call, const void *element) {
   WEIR_TRY(weir_call_output(call, 0));
@@ -23,9 +24,9 @@ static weir_status fill_shape(const weir_call *call, int output, weir_shape *sha
 static weir_status fill_kernel(weir_call *call) { return fill_output(call, call->inputs[1]->data); }
 
 static weir_status zeros_like_kernel(weir_call *call) {
-  if (weir_dtype_in(call->node->dtypes[0], WEIR_OPAQUE))
-    return weir_fail(WEIR_UNIMPLEMENTED, "ZerosLike of a %s is not implemented",
-                     weir_dtype_name(call->node->dtypes[0]));
+  if (call->node->dtypes[0] == WEIR_VARIANT) return weir_variant_zeros_kernel(call);
+  if (call->node->dtypes[0] == WEIR_RESOURCE)
+    return weir_fail(WEIR_UNIMPLEMENTED, "ZerosLike of a resource is not implemented");
   return fill_output(call, &(uint64_t){0});
 }
 

@@ -1,7 +1,7 @@
-/* number.c: writes numbers without printf, which is slow and follows the locale.
+/* number.c: writes numbers, in a fraction of the time that printf takes.
  *
- * A float's digits are guessed in long double and then proved by reading them back, so the
- * guess's own rounding can never make a text wrong. */
+ * A float is rounded to more and more digits, until they read back as the same float. The locale's
+ * decimal point is never written or read. */
 #include "core/number.h"
 
 #include <float.h>
@@ -44,8 +44,16 @@ static int magnitude_of(double value) {
   return estimate + (scale(value, -estimate) >= 10);
 }
 
-static decimal round_to(double value, int exponent) {
-  return (decimal){llrintl(scale(value, -exponent)), exponent};
+/* The nearest decimal of `length` digits. Only one that is too close to call needs printf. */
+static decimal round_to(double value, int magnitude, int length) {
+  const long double scaled = scale(value, length - 1 - magnitude);
+  decimal number = {llrintl(scaled), magnitude + 1 - length};
+  if (0.5L - fabsl(scaled - number.digits) > scaled * (8 * LDBL_EPSILON)) return number;
+  char text[2 * WEIR_NUMBER_SIZE], *at = text;
+  snprintf(text, sizeof text, "%.*e", length - 1, value);
+  for (number.digits = 0; *at != 'e'; at++)
+    if (*at >= '0' && *at <= '9') number.digits = number.digits * 10 + (*at - '0');
+  return (decimal){number.digits, (int)strtol(at + 1, NULL, 10) + 1 - length};
 }
 
 /* What strtod gives. One operation on two exact doubles rounds just as it does. */
@@ -77,7 +85,7 @@ static decimal shortest(weir_dtype dtype, double value) {
   uint64_t bits;
   memcpy(&bits, &value, sizeof bits);
   for (const int magnitude = magnitude_of(value);; length++) {
-    decimal number = round_to(value, magnitude + 1 - length);
+    decimal number = round_to(value, magnitude, length);
     if (length == DBL_DECIMAL_DIG || stands_for(number, dtype, value)) return number;
     /* A power of two has twice the room above it, where a farther decimal may still do. */
     number.digits++;
@@ -125,10 +133,10 @@ int weir_tensorflow_text(weir_dtype dtype, double value, char *buffer) {
   const bool wide = dtype == WEIR_FLOAT64;
   const int magnitude = magnitude_of(fabs(value));
   int length = wide ? DBL_DIG : FLT_DIG;
-  if (!stands_for(round_to(fabs(value), magnitude + 1 - length), wide ? dtype : WEIR_FLOAT32,
+  if (!stands_for(round_to(fabs(value), magnitude, length), wide ? dtype : WEIR_FLOAT32,
                   fabs(value)))
     length = wide ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
-  const decimal number = round_to(fabs(value), magnitude + 1 - length);
+  const decimal number = round_to(fabs(value), magnitude, length);
   *buffer = '-';
   return (int)(lay_out(number, length, buffer + (value < 0)) - buffer);
 }

@@ -3,6 +3,9 @@
  * The wide dtypes and bool convert to each other directly. A narrow dtype converts only to and
  * from its widened one, and reaches the rest through that. */
 #include <math.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "ops/elementwise.h"
 
@@ -15,8 +18,9 @@
   WEIR_EACH_FLOAT(CAST_FROM, name, R, of_float)
 
 CASTS_TO(to_bool, uint8_t, x != 0, x != 0)
-CASTS_TO(to_int32, int32_t, x, WEIR_TO_INT32(x))
-CASTS_TO(to_int64, int64_t, x, WEIR_TO_INT64(x))
+/* As on x86, and so in TensorFlow, NaN and all that is out of range give the lowest integer. */
+CASTS_TO(to_int32, int32_t, x, x > -0x1p31F && x < 0x1p31F ? x : -0x1p31F)
+CASTS_TO(to_int64, int64_t, x, x > -0x1p63F && x < 0x1p63F ? x : -0x1p63F)
 CASTS_TO(to_float32, float, x, x)
 CASTS_TO(to_float64, double, x, x)
 
@@ -26,10 +30,34 @@ CAST(to_int32_UINT8, int32_t, uint8_t, x)
 CAST(to_int32_INT16, int32_t, int16_t, x)
 CAST(to_byte_INT32, uint8_t, int32_t, x)
 CAST(to_int16_INT32, int16_t, int32_t, x)
-CAST(to_float32_FLOAT16, float, uint16_t, weir_widen_float16(x))
 CAST(to_float32_BFLOAT16, float, uint16_t, weir_widen_bfloat16(x))
-CAST(to_float16_FLOAT32, uint16_t, float, weir_narrow_float16(x))
 CAST(to_bfloat16_FLOAT32, uint16_t, float, weir_narrow_bfloat16(x))
+
+#ifdef __x86_64__
+/* Both of the higher levels have instructions for float16, which compilers do not find. */
+#define FLOAT16_CAST(name, R, T, formula, eight, one)                                \
+  static int name##_baseline WEIR_LOOP_PARAMETERS {                                  \
+    (void)ys, (void)zs;                                                              \
+    for (int64_t i = 0; i < count; i++) ((R *)out)[i] = formula(((const T *)xs)[i]); \
+    return false;                                                                    \
+  }                                                                                  \
+  WEIR_FOR_AVX2 static int name##_f16c WEIR_LOOP_PARAMETERS {                        \
+    (void)ys, (void)zs;                                                              \
+    int64_t i = 0;                                                                   \
+    for (; i + 8 <= count; i += 8) eight((R *)out + i, (const T *)xs + i);           \
+    for (; i < count; i++) ((R *)out)[i] = one(((const T *)xs)[i]);                  \
+    return false;                                                                    \
+  }                                                                                  \
+  static weir_loop *const name[] = {name##_baseline, name##_f16c, name##_f16c};      \
+  WEIR_QUICK(name, 1, R, T, T, formula(x), false)
+#define WIDEN_8(out, in) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(in))))
+#define NARROW_8(out, in) _mm_storeu_si128((void *)(out), _mm256_cvtps_ph(_mm256_loadu_ps(in), 0))
+#define NARROW_1(x) _mm_extract_epi16(_mm_cvtps_ph(_mm_set_ss(x), 0), 0)
+#else
+#define FLOAT16_CAST(name, R, T, formula, eight, one) CAST(name, R, T, formula(x))
+#endif
+FLOAT16_CAST(to_float32_FLOAT16, float, uint16_t, weir_widen_float16, WIDEN_8, _cvtsh_ss)
+FLOAT16_CAST(to_float16_FLOAT32, uint16_t, float, weir_narrow_float16, NARROW_8, NARROW_1)
 
 #define FROM(dtype, name) WEIR_ENTRY(dtype, , name)
 #define FROM_WIDE(name) WEIR_ENTRIES(name, WIDE) FROM(BOOL, name)

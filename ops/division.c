@@ -50,21 +50,59 @@ WEIR_INLINE int32_t floor_modulo32(int32_t x, int32_t y) {
   return remainder + (IS_ACROSS(remainder, y) ? y : 0);
 }
 
-/* libm's fmod takes a step for each bit of the quotient. For a short one, doubles are exact. */
-WEIR_INLINE float modulo_float(float x, float y) {
-  const double quotient = (double)x / y;
-  if (!(fabs(quotient) < 0x1p24) || isinf(y)) return fmod(x, y);
-  return copysign((float)(x - (double)(int32_t)quotient * y), x);
-}
+#define FITS_INT32(x) (((x) > INT32_MIN) & ((x) <= INT32_MAX))
 
-#define MODULO(x, y) _Generic(x, float : modulo_float((float)(x), (float)(y)), default : fmod(x, y))
-#define FLOOR_MODULO(name, T)                                   \
-  WEIR_INLINE T name(T x, T y) {                                \
-    const T remainder = MODULO(x, y);                           \
-    return IS_ACROSS(remainder, y) ? remainder + y : remainder; \
+/* libm's fmod takes a step for each bit of the quotient. A short quotient is right or 1 too large
+ * once it is truncated, and a fused multiplication then gives the same remainder at once. */
+#define HAS_SHORT_QUOTIENT(x, y) ((fabs(x) < fabs(y) * 0x1p22F) & (fabs(y) < INFINITY))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
+#define REMAINDERS(dtype, T, unused)                                     \
+  WEIR_INLINE T short_modulo_##dtype(T x, T y) {                         \
+    const T remainder = fma(-trunc(fabs(x / y)), fabs(y), fabs(x));      \
+    return copysign(remainder < 0 ? remainder + fabs(y) : remainder, x); \
+  }                                                                      \
+  WEIR_INLINE T floored_##dtype(T remainder, T y) {                      \
+    return IS_ACROSS(remainder, y) ? remainder + y : remainder;          \
   }
-FLOOR_MODULO(floor_modulo_float, float)
-FLOOR_MODULO(floor_modulo_double, double)
+WEIR_EACH_FLOAT(REMAINDERS, )
+
+/* For a formula that vectors cannot do, and one with the same answers that they can, where it is
+ * `easy`. Each stretch of elements takes the second if it can. */
+enum { STRETCH = 256 };
+#define TWO_WAY_LOOP(name, T, formula, fails, easy, easy_formula)                        \
+  WEIR_LOOP(name##_hard, T, T, T, formula, fails)                                        \
+  WEIR_LOOP(name##_easy, T, T, T, easy_formula, fails)                                   \
+  WEIR_VECTORIZED(int, name, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) {           \
+    int failed = 0;                                                                      \
+    for (int64_t first = 0; first < count; first += STRETCH) {                           \
+      const int64_t length = WEIR_MIN(STRETCH, count - first);                           \
+      const T *a = (const T *)xs + first, *b = (const T *)ys + first;                    \
+      int64_t easy_count = 0;                                                            \
+      for (int64_t i = 0; i < length; i++) {                                             \
+        const T x = a[i], y = b[i];                                                      \
+        easy_count += (easy);                                                            \
+      }                                                                                  \
+      failed |= (easy_count == length ? name##_easy : name##_hard)[weir_vector_level()]( \
+          (T *)out + first, a, b, (const T *)zs + first, length);                        \
+    }                                                                                    \
+    return failed;                                                                       \
+  }
+
+#define INTEGER_DIVISION(name)                                                               \
+  WEIR_LOOP(name##_INT32, int32_t, int32_t, int32_t, name##32(x, y), y == 0)                 \
+  TWO_WAY_LOOP(name##_INT64, int64_t, name##64(x, y), y == 0, FITS_INT32(x) & FITS_INT32(y), \
+               name##32((int32_t)x, (int32_t)y))                                             \
+  WEIR_QUICK(name##_INT32, 2, int32_t, int32_t, int32_t, name##64(x, y), y == 0)             \
+  WEIR_QUICK(name##_INT64, 2, int64_t, int64_t, int64_t, name##64(x, y), y == 0)
+
+#define FLOAT_REMAINDER(dtype, T, name, finish)                                               \
+  TWO_WAY_LOOP(name##_##dtype, T, finish(dtype, fmod(x, y)), false, HAS_SHORT_QUOTIENT(x, y), \
+               finish(dtype, short_modulo_##dtype(x, y)))                                     \
+  WEIR_QUICK(name##_##dtype, 2, T, T, T, finish(dtype, fmod(x, y)), false)
+#define TRUNCATED(dtype, remainder) remainder
+#define FLOORED(dtype, remainder) floored_##dtype(remainder, y)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* TensorFlow rounds a 16-bit quotient before it takes the floor, which can move it by a whole 1. */
 #define FLOOR_DIVIDE_16(dtype, kind)                        \
@@ -74,20 +112,18 @@ FLOOR_MODULO(floor_modulo_double, double)
 FLOOR_DIVIDE_16(FLOAT16, float16)
 FLOOR_DIVIDE_16(BFLOAT16, bfloat16)
 
-#define DIVISION(name, ns, float_formula, more_entries)                          \
-  WEIR_LOOP(name##_INT32, int32_t, int32_t, int32_t, name##32(x, y), y == 0)     \
-  WEIR_LOOP(name##_INT64, int64_t, int64_t, int64_t, name##64(x, y), y == 0)     \
-  WEIR_QUICK(name##_INT32, 2, int32_t, int32_t, int32_t, name##64(x, y), y == 0) \
-  WEIR_QUICK(name##_INT64, 2, int64_t, int64_t, int64_t, name##64(x, y), y == 0) \
-  WEIR_FORMULAS(name, 2, FLOAT, SAME, float_formula)                             \
-  const weir_elementwise weir_##name = {                                         \
+WEIR_FORMULAS(divide, 2, FLOAT, SAME, x / y)
+WEIR_FORMULAS(floor_divide, 2, FLOAT, SAME, floor(x / y))
+WEIR_EACH_FLOAT(FLOAT_REMAINDER, modulo, TRUNCATED)
+WEIR_EACH_FLOAT(FLOAT_REMAINDER, floor_modulo, FLOORED)
+
+#define DIVISION(name, ns, more_entries) \
+  INTEGER_DIVISION(name)                 \
+  const weir_elementwise weir_##name = { \
       {WEIR_ENTRIES(name, WIDE) more_entries}, ns, "Integer division by zero"}
 
-DIVISION(divide, 0.2, x / y, );
-DIVISION(floor_divide, 0.3, floor(x / y),
+DIVISION(divide, 0.15, );
+DIVISION(floor_divide, 0.2,
          WEIR_ENTRY(FLOAT16, , floor_divide) WEIR_ENTRY(BFLOAT16, , floor_divide));
-DIVISION(modulo, 1, MODULO(x, y), );
-DIVISION(floor_modulo, 1,
-         _Generic(x, float
-                  : floor_modulo_float, default
-                  : floor_modulo_double)(x, y), );
+DIVISION(modulo, 0.25, );
+DIVISION(floor_modulo, 0.25, );

@@ -16,7 +16,9 @@
 
 /* Does `count` adjacent elements, and returns whether any failed. `out` may be an operand of its
  * own width. An op with fewer than three operands is given its last one again. */
-typedef int weir_loop(void *out, const void *xs, const void *ys, const void *zs, int64_t count);
+#define WEIR_LOOP_PARAMETERS \
+  (void *out, const void *xs, const void *ys, const void *zs, int64_t count)
+typedef int weir_loop WEIR_LOOP_PARAMETERS;
 
 /* One op in one dtype. */
 typedef struct weir_formula {
@@ -36,10 +38,6 @@ typedef struct weir_elementwise {
 #define WEIR_WRAPS(x) \
   _Generic(+(x), int32_t : (uint32_t)(x), int64_t : (uint64_t)(x), default : (x))
 
-/* Truncates as x86 does, and so TensorFlow: NaN and all that is out of range give the lowest. */
-#define WEIR_TO_INT32(x) ((x) > -0x1p31F && (x) < 0x1p31F ? (int32_t)(x) : INT32_MIN)
-#define WEIR_TO_INT64(x) ((x) > -0x1p63F && (x) < 0x1p63F ? (int64_t)(x) : INT64_MIN)
-
 /* Writes all eight bytes of a slot, as the processor stalls on a load that is wider than the store
  * before it. */
 WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size, bool is_float32) {
@@ -56,23 +54,21 @@ WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 
 /* R is the type of the result, X that of x, and T that of y and z. `fails` looks at y. */
-#define WEIR_LOOP(name, R, X, T, formula, fails)                                              \
-  WEIR_VECTORIZED(int, name,                                                                  \
-                  (void *out, const void *xs, const void *ys, const void *zs, int64_t count), \
-                  (out, xs, ys, zs, count)) {                                                 \
-    int failed = 0;                                                                           \
-    for (int64_t i = 0; i < count; i++) {                                                     \
-      const T y = ((const T *)ys)[i];                                                         \
-      (void)y;                                                                                \
-      failed |= (fails);                                                                      \
-    }                                                                                         \
-    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                 \
-      const X x = ((const X *)xs)[i];                                                         \
-      const T y = ((const T *)ys)[i], z = ((const T *)zs)[i];                                 \
-      (void)x, (void)y, (void)z;                                                              \
-      ((R *)out)[i] = (R)(formula);                                                           \
-    }                                                                                         \
-    return failed;                                                                            \
+#define WEIR_LOOP(name, R, X, T, formula, fails)                               \
+  WEIR_VECTORIZED(int, name, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) { \
+    int failed = 0;                                                            \
+    for (int64_t i = 0; i < count; i++) {                                      \
+      const T y = ((const T *)ys)[i];                                          \
+      (void)y;                                                                 \
+      failed |= (fails);                                                       \
+    }                                                                          \
+    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                  \
+      const X x = ((const X *)xs)[i];                                          \
+      const T y = ((const T *)ys)[i], z = ((const T *)zs)[i];                  \
+      (void)x, (void)y, (void)z;                                               \
+      ((R *)out)[i] = (R)(formula);                                            \
+    }                                                                          \
+    return failed;                                                             \
   }
 
 #define WEIR_QUICK(name, arity, R, X, T, formula, fails)                                           \
@@ -102,9 +98,11 @@ WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size
 #define WEIR_EACH_FLOAT(X, ...) X(FLOAT32, float, __VA_ARGS__) X(FLOAT64, double, __VA_ARGS__)
 #define WEIR_EACH_WIDE(X, ...) \
   WEIR_EACH_WIDE_INTEGER(X, __VA_ARGS__) WEIR_EACH_FLOAT(X, __VA_ARGS__)
-#define WEIR_EACH_NUMBER(X, ...) \
-  X(INT8, int8_t, __VA_ARGS__)   \
-  X(UINT8, uint8_t, __VA_ARGS__) X(INT16, int16_t, __VA_ARGS__) WEIR_EACH_WIDE(X, __VA_ARGS__)
+#define WEIR_EACH_SIGNED_INTEGER(X, ...) \
+  X(INT8, int8_t, __VA_ARGS__) X(INT16, int16_t, __VA_ARGS__) WEIR_EACH_WIDE_INTEGER(X, __VA_ARGS__)
+#define WEIR_EACH_SIGNED(X, ...) \
+  WEIR_EACH_SIGNED_INTEGER(X, __VA_ARGS__) WEIR_EACH_FLOAT(X, __VA_ARGS__)
+#define WEIR_EACH_NUMBER(X, ...) X(UINT8, uint8_t, __VA_ARGS__) WEIR_EACH_SIGNED(X, __VA_ARGS__)
 
 /* Kinds of result. */
 #define WEIR_GIVES_SAME(T) T
@@ -127,7 +125,7 @@ WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Those that are used outside their own files. */
-extern const weir_elementwise weir_add, weir_relu;
+extern const weir_elementwise weir_add, weir_relu, weir_square;
 extern const weir_elementwise weir_divide, weir_floor_divide, weir_modulo, weir_floor_modulo;
 extern const weir_elementwise weir_exp, weir_log, weir_log1p, weir_sin, weir_cos, weir_tanh;
 extern const weir_elementwise weir_sigmoid, weir_power;

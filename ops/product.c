@@ -37,7 +37,11 @@ typedef struct {
   int lanes, vectors;
 } routines;
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED /* With checks in every copy, it would take long to compile. */
+#else
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 #define ROUTINES(name, T, target, bytes, vectors)                                                  \
@@ -101,7 +105,12 @@ typedef struct {
         UNROLLED for (int j = 0; j < 2; j++) sums[j] +=                                            \
             ((const name##_vector *)(a + k))[j] * ((const name##_vector *)(b + k))[j];             \
       T sum = 0;                                                                                   \
-      for (int n = 0; whole && n < name##_lanes; n++) sum += (sums[0] + sums[1])[n];               \
+      if (whole) {                                                                                 \
+        T lanes[name##_lanes];                                                                     \
+        *(name##_vector *)lanes = sums[0] + sums[1];                                               \
+        _Pragma("omp simd reduction(+ : sum)") for (int n = 0; n < name##_lanes; n++) sum +=       \
+            lanes[n];                                                                              \
+      }                                                                                            \
       for (int64_t k = whole; k < product->depth; k++)                                             \
         sum += a[k * left.along] * b[k * right.along];                                             \
       ((T *)product->out)[at++] = sum;                                                             \
@@ -205,8 +214,8 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
 double weir_product_ns(const weir_product *product) {
   const double rows = (double)product->left.lines, columns = (double)product->right.lines;
   const double depth = (double)product->depth, words = (double)weir_dtypes[product->dtype].size / 4;
-  const double term_ns = weir_dtype_in(product->dtype, WEIR_FLOATS) ? 0.01 : 0.02;
-  return words * (rows * columns * depth * term_ns + (rows + columns) * depth * 0.02 +
+  const double term_ns = weir_dtype_in(product->dtype, WEIR_FLOATS) ? 0.008 : 0.012;
+  return words * (rows * columns * depth * term_ns + (rows + columns) * depth * 0.015 +
                   rows * columns * 0.05);
 }
 

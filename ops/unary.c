@@ -4,18 +4,18 @@
 #include "ops/elementwise.h"
 
 WEIR_ELEMENTWISE(weir_negate, 1, NUMBER, SAME, WEIR_LIGHT, -WEIR_WRAPS(x));
-WEIR_ELEMENTWISE(weir_square, 1, WIDE, SAME, WEIR_LIGHT, WEIR_WRAPS(x) * WEIR_WRAPS(x));
-WEIR_ELEMENTWISE(weir_relu, 1, WIDE, SAME, WEIR_LIGHT, x < 0 ? 0 : x);
-WEIR_ELEMENTWISE(weir_sign, 1, WIDE, SAME, WEIR_LIGHT, x > 0 ? 1 : x < 0 ? -1 : x + 0);
+WEIR_ELEMENTWISE(weir_square, 1, NUMBER, SAME, WEIR_LIGHT, WEIR_WRAPS(x) * WEIR_WRAPS(x));
+WEIR_ELEMENTWISE(weir_relu, 1, SIGNED, SAME, WEIR_LIGHT, x < 0 ? 0 : x);
+WEIR_ELEMENTWISE(weir_sign, 1, SIGNED, SAME, WEIR_LIGHT, x > 0 ? 1 : x < 0 ? -1 : x + 0);
 WEIR_ELEMENTWISE(weir_sqrt, 1, FLOAT, SAME, 0.15, sqrt(x));
 WEIR_ELEMENTWISE(weir_rsqrt, 1, FLOAT, SAME, 0.25, 1 / sqrt(x));
 WEIR_ELEMENTWISE(weir_reciprocal, 1, FLOAT, SAME, 0.1, 1 / x);
 WEIR_ELEMENTWISE(weir_floor, 1, FLOAT, SAME, WEIR_LIGHT, floor(x));
 WEIR_ELEMENTWISE(weir_ceil, 1, FLOAT, SAME, WEIR_LIGHT, ceil(x));
 
-WEIR_FORMULAS(absolute, 1, WIDE_INTEGER, SAME, x < 0 ? -WEIR_WRAPS(x) : WEIR_WRAPS(x))
+WEIR_FORMULAS(absolute, 1, SIGNED_INTEGER, SAME, x < 0 ? -WEIR_WRAPS(x) : WEIR_WRAPS(x))
 WEIR_FORMULAS(absolute, 1, FLOAT, SAME, fabs(x))
-static const weir_elementwise absolute = {{WEIR_ENTRIES(absolute, WIDE)}, WEIR_LIGHT};
+static const weir_elementwise absolute = {{WEIR_ENTRIES(absolute, SIGNED)}, WEIR_LIGHT};
 
 WEIR_FORMULAS(nearest, 1, WIDE_INTEGER, SAME, x)
 WEIR_FORMULAS(nearest, 1, FLOAT, SAME, rint(x))

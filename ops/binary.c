@@ -1,6 +1,7 @@
 /* binary.c: arithmetic on two or more tensors. Integer overflow wraps. */
 #include "ops/elementwise.h"
 #include "ops/tiles.h"
+#include "ops/variant.h"
 
 #define DIFFERENCE (WEIR_WRAPS(x) - WEIR_WRAPS(y))
 #define IS_NAN(x) __builtin_isnan(_Generic(x, float : (x), double : (x), default : 0.0F))
@@ -33,7 +34,8 @@ static weir_status add_n_kernel(weir_call *call) {
     weir_call_forward(call, 0, 0);
     return WEIR_OK;
   }
-  if (count == 2 || call->node->dtypes[0] == WEIR_VARIANT) return weir_elementwise_kernel(call);
+  if (call->node->dtypes[0] == WEIR_VARIANT) return weir_variant_sum_kernel(call);
+  if (count == 2) return weir_elementwise_kernel(call);
   WEIR_TRY(weir_call_output(call, 0));
   for (int first = 1; first < count; first += WEIR_MOST_FUSED)
     WEIR_TRY(add_some(call, first == 1 ? call->inputs[0] : call->outputs[0], first));

@@ -3,6 +3,7 @@
 
 /* With its sign cleared, a float's bits are less than infinity's if it is finite, and more if it
  * is NaN. An integer is always finite. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `is` is an operator. */
 #define CLASSIFIER(name, is)                                                               \
   WEIR_FORMULA(FLOAT16, int16_t, name, 1, BOOL, (x & INT16_MAX) is 0x7C00)                 \
   WEIR_FORMULA(BFLOAT16, int16_t, name, 1, BOOL, (x & INT16_MAX) is 0x7F80)                \
@@ -12,6 +13,7 @@
   static const weir_elementwise name = {                                                   \
       {WEIR_ENTRIES(name, WIDE) WEIR_ENTRY(FLOAT16, , name) WEIR_ENTRY(BFLOAT16, , name)}, \
       WEIR_LIGHT}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 CLASSIFIER(is_finite, <);
 CLASSIFIER(is_infinite, ==);

@@ -54,7 +54,7 @@ WEIR_INLINE int32_t floor_modulo32(int32_t x, int32_t y) {
 
 /* libm's fmod takes a step for each bit of the quotient. A short quotient is right or 1 too large
  * once it is truncated, and a fused multiplication then gives the same remainder at once. */
-#define HAS_SHORT_QUOTIENT(x, y) ((fabs(x) < fabs(y) * 0x1p22F) & (fabs(y) < INFINITY))
+#define HAS_SHORT_QUOTIENT(x, y) ((int)(fabs(x) < fabs(y) * 0x1p22F) & (fabs(y) < INFINITY))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 #define REMAINDERS(dtype, T, unused)                                     \
@@ -117,10 +117,10 @@ WEIR_FORMULAS(floor_divide, 2, FLOAT, SAME, floor(x / y))
 WEIR_EACH_FLOAT(FLOAT_REMAINDER, modulo, TRUNCATED)
 WEIR_EACH_FLOAT(FLOAT_REMAINDER, floor_modulo, FLOORED)
 
-#define DIVISION(name, ns, more_entries) \
+#define DIVISION(name, ns, ...)          \
   INTEGER_DIVISION(name)                 \
   const weir_elementwise weir_##name = { \
-      {WEIR_ENTRIES(name, WIDE) more_entries}, ns, "Integer division by zero"}
+      {WEIR_ENTRIES(name, WIDE) __VA_ARGS__}, ns, "Integer division by zero"}
 
 DIVISION(divide, 0.15, );
 DIVISION(floor_divide, 0.2,

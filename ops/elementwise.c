@@ -97,7 +97,7 @@ static weir_status run_scalars(weir_call *call, weir_quick *quick) {
 /* Each input is a scalar, or is like `model`. */
 static inline weir_status run_small(weir_call *call, weir_loop *loop, const weir_tensor *model) {
   _Alignas(64) char repeated[3][MOST_SMALL * sizeof(int64_t)];
-  const void *operands[3];
+  const void *operands[3] = {0};
   const int arity = call->node->input_count;
   for (int i = 0; i < arity; i++) {
     const weir_tensor *input = call->inputs[i];

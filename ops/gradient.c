@@ -55,7 +55,7 @@ static weir_status axes_shape(const weir_call *call, int output, weir_shape *sha
 
 static weir_status axes_kernel(weir_call *call) {
   for (int output = 0; output < 2; output++) {
-    weir_shape axes;
+    weir_shape axes = {0};
     WEIR_TRY(weir_call_output(call, output));
     WEIR_TRY(broadcast_axes(call, output, &axes));
     for (int i = 0; i < axes.rank; i++)

@@ -104,12 +104,15 @@ typedef struct {
       for (int64_t k = 0; k < whole; k += step)                                                    \
         UNROLLED for (int j = 0; j < 2; j++) sums[j] +=                                            \
             ((const name##_vector *)(a + k))[j] * ((const name##_vector *)(b + k))[j];             \
+      const union {                                                                                \
+        name##_vector all;                                                                         \
+        T parts[bytes / 16][16 / sizeof(T)];                                                       \
+      } total = {sums[0] + sums[1]};                                                               \
       T sum = 0;                                                                                   \
-      if (whole) {                                                                                 \
-        T lanes[name##_lanes];                                                                     \
-        *(name##_vector *)lanes = sums[0] + sums[1];                                               \
-        _Pragma("omp simd reduction(+ : sum)") for (int n = 0; n < name##_lanes; n++) sum +=       \
-            lanes[n];                                                                              \
+      UNROLLED for (size_t n = 0; n < 16 / sizeof(T); n++) {                                       \
+        T part = 0;                                                                                \
+        UNROLLED for (int j = 0; j < bytes / 16; j++) part += total.parts[j][n];                   \
+        sum += part;                                                                               \
       }                                                                                            \
       for (int64_t k = whole; k < product->depth; k++)                                             \
         sum += a[k * left.along] * b[k * right.along];                                             \

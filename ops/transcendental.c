@@ -104,12 +104,10 @@ TRANSCENDENTAL(weir_tanh, 0.2, tanh, x, answer);
 /* The library is given the base without its sign, and is spared a positive power of zero. */
 #define VANISHES ((x == 0) & (y > 0))
 #define MAGNITUDE (VANISHES ? 0 : answer)
-#define IS_WHOLE(y) (trunc(y) == (y))
-#define POWER                                                          \
-  (y == 2                                     ? x * x                  \
-   : (x < 0) & (x > -INFINITY) & !IS_WHOLE(y) ? NAN                    \
-   : IS_WHOLE(y) & !IS_WHOLE(y / 2)           ? copysign(MAGNITUDE, x) \
-                                              : MAGNITUDE)
+#define IS_WHOLE(y) (int)(trunc(y) == (y))
+#define IS_COMPLEX ((x < 0) & (x > -INFINITY) & (1 - IS_WHOLE(y)))
+#define IS_ODD (IS_WHOLE(y) - IS_WHOLE(y / 2) == 1)
+#define POWER (y == 2 ? x * x : IS_COMPLEX ? NAN : IS_ODD ? copysign(MAGNITUDE, x) : MAGNITUDE)
 FORMULAS(power, 2, pow, VANISHES ? 1 : fabs(x), POWER)
 
 /* Squares, the commonest powers by far, need no library at all. */

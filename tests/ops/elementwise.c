@@ -207,7 +207,7 @@ TEST_EACH(fused_steps_give_what_their_kernels_give_even_in_place, 30) {
   const weir_shape *shape = DIMS(_i % 2 ? 70 : 40001);
   weir_tensor *inputs[] = {operand_of(dtype, shape), operand_of(dtype, NULL),
                            operand_of(dtype, shape)};
-  weir_tensor *alone[WEIR_MOST_FUSED], *outputs[WEIR_MOST_FUSED];
+  weir_tensor *alone[WEIR_MOST_FUSED] = {0}, *outputs[WEIR_MOST_FUSED];
   weir_fusion fusion = {.step_count = WEIR_MOST_FUSED - _i, .input_count = 3};
   int kept = 0;
   for (int i = 0; i < fusion.step_count; i++) {

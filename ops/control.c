@@ -11,6 +11,16 @@ weir_status weir_switch_choose(const weir_node *node, const weir_tensor *predica
   return WEIR_OK;
 }
 
+bool weir_passes_on(const weir_node *node, int input, int output) {
+  if (input >= node->input_count) return false;
+  switch (node->op->role) {
+    case WEIR_ROLE_COMPUTE: return false;
+    case WEIR_ROLE_SWITCH: return input == 0;
+    case WEIR_ROLE_MERGE: return output == 0;
+    default: return input == output;
+  }
+}
+
 bool weir_enter_is_constant(const weir_node *node) {
   return weir_node_attr(node, "is_constant")->flag;
 }

@@ -18,10 +18,6 @@ weir_status weir_npy_read_header(FILE *stream, weir_npy_header *header);
 /* `size` is that of one element in the file. */
 void weir_npy_write_header(FILE *stream, const weir_tensor *tensor, size_t size);
 
-/* Like weir_tensor_read_npy, but maps the file where it can, which saves the copy. Only for a quick
- * look: if the file is rewritten in place while the tensor lives, the process may get SIGBUS. */
-weir_status weir_tensor_map_npy(const char *path, weir_tensor **out_tensor);
-
 /* Reads exactly `size` bytes. */
 weir_status weir_npy_read_bytes(FILE *stream, void *bytes, size_t size);
 /* The error for what errno says. */

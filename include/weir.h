@@ -58,6 +58,14 @@ __attribute__((format(printf, 2, 3), returns_nonnull, cold)) weir_status weir_fa
 void weir_status_free(weir_status status);
 const char *weir_code_name(weir_code code); /* "InvalidArgument", as TensorFlow spells it. */
 
+/* These add to an error on its way up. They take it over, and pass WEIR_OK through. */
+weir_status weir_status_at(weir_status status, const char *node); /* Unless it blames one. */
+__attribute__((format(printf, 2, 3))) weir_status weir_status_prefix(weir_status status,
+                                                                     const char *format, ...);
+__attribute__((format(printf, 2, 3))) weir_status weir_status_suffix(weir_status status,
+                                                                     const char *format, ...);
+weir_status weir_status_first(weir_status first, weir_status second); /* Frees the other. */
+
 /* Caps what weir allocates in this process; past it, calls give ResourceExhausted. 0 restores the
  * default, three quarters of the memory that the machine or its container has. */
 void weir_set_memory_limit(size_t bytes);
@@ -118,6 +126,10 @@ weir_status weir_tensor_set_string(weir_tensor *tensor, int64_t index, const cha
 weir_status weir_tensor_parse(const char *json, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_read_npy(const char *path, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_write_npy(const weir_tensor *tensor, const char *path);
+
+/* Like weir_tensor_read_npy, but maps the file where it can, which saves the copy. Only for a quick
+ * look: if the file is rewritten in place while the tensor lives, the process may get SIGBUS. */
+weir_status weir_tensor_map_npy(const char *path, weir_tensor **out_tensor);
 
 /* ---- The inspector ---- */
 
@@ -225,6 +237,8 @@ weir_status weir_graph_parse(const char *text, const char *folder, weir_graph **
 void weir_graph_destroy(weir_graph *graph); /* After its sessions. */
 
 const char *weir_graph_doc(const weir_graph *graph); /* May be NULL. */
+/* The other files that it was read from, such as weights. */
+const char *const *weir_graph_files(const weir_graph *graph, int *count);
 const weir_node *weir_graph_nodes(const weir_graph *graph, int *count);
 /* Resolves "n", "n:1", "n:value_index" or "^n". */
 weir_status weir_graph_find(const weir_graph *graph, const char *name, weir_edge *edge);

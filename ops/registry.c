@@ -30,7 +30,7 @@
   X("optionals", weir_optional_ops)  \
   X("functions", weir_function_ops)
 
-#define DECLARE(family, ops) extern const weir_op ops[] __attribute__((weak));
+#define DECLARE(family, ops) extern const weir_op ops[];
 #define ENTRY(family, ops) {family, ops},
 FAMILIES(DECLARE)
 static const struct {
@@ -46,7 +46,7 @@ static const weir_op *search(bool (*visit)(const weir_op *, void *), void *conte
                              const char **family) {
   for (int i = 0; i < WEIR_LENGTH(families); i++) {
     *family = families[i].name;
-    for (const weir_op *op = families[i].ops; op && op->name; op++)
+    for (const weir_op *op = families[i].ops; op->name; op++)
       if (visit(op, context)) return op;
   }
   *family = "added";

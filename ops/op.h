@@ -69,6 +69,9 @@ static inline weir_status weir_call_split(const weir_call *call, int64_t count, 
   return WEIR_OK;
 }
 
+/* Whether an op came from weir_op_register. */
+bool weir_op_was_added(const weir_op *op);
+
 /* The definition that a node's input or output falls under: one may stand for several tensors. */
 const weir_argument *weir_input_argument(const weir_node *node, int input);
 const weir_argument *weir_output_argument(const weir_node *node, int output);

@@ -89,6 +89,14 @@ weir_status weir_op_find(const char *name, const weir_op **op) {
   return weir_status_suggest(weir_fail(WEIR_NOT_FOUND, "unknown op '%s'", name), &suggestion);
 }
 
+bool weir_op_was_added(const weir_op *op) {
+  bool found = false;
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < added.count; i++) found |= added.items[i] == op;
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
 static bool has_attr(const weir_op *op, const char *name, weir_attr_kind kind) {
   for (const weir_attr_definition *attr = op->attrs; attr->name; attr++)
     if (!strcmp(attr->name, name)) return attr->kind == kind;

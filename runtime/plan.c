@@ -12,14 +12,17 @@ static weir_status copy_names(weir_arena *arena, const char *const **names, int 
   return WEIR_OK;
 }
 
-/* The cursor has one order, sends no tokens to observe, and cannot wait for the host. */
+/* The cursor has one order, sends no tokens to observe, and cannot wait for the host. It also
+ * overlaps only neighbouring kernels and splits the others, and a host's kernels cannot be split.
+ */
 static bool suits_cursor(const weir_plan *plan) {
   const weir_outline *outline = &plan->outline;
   const weir_options *options = &plan->options;
   if (options->schedule != WEIR_SCHEDULE_AUTO || options->observe || options->choose) return false;
-  for (int i = 0; i < outline->nodes.count; i++) {
+  for (int i = 0, costly_added = 0; i < outline->nodes.count; i++) {
     const weir_node *node = &outline->graph->nodes[outline->nodes.items[i]];
-    if (node->op->flags & WEIR_OP_ASYNC) return false;
+    costly_added += node->op->cost && !node->op->elementwise && weir_op_was_added(node->op);
+    if (node->op->flags & WEIR_OP_ASYNC || costly_added > 1) return false;
     /* Whether such a Merge fails depends on which input wins, which is not a formula's to say. */
     for (int j = 0; weir_has_role(node, WEIR_ROLE_MERGE) && j < node->input_count; j++)
       if (weir_is_reference_edge(outline, &node->inputs[j])) return false;

@@ -181,7 +181,8 @@ static weir_status choose_fetches(weir_draft *draft, mark *marks, int written) {
 static weir_status make_request(const weir_draft *draft) {
   weir_graph *graph = draft->graph;
   WEIR_TRY(weir_request_create(&graph->own_request));
-  WEIR_TRY(weir_request_read_feed(graph->own_request, graph, draft->feed, draft->folder));
+  const weir_reading how = {draft->folder, .graph = graph};
+  WEIR_TRY(weir_request_read_feed(graph->own_request, graph, draft->feed, how));
   for (int i = 0; i < draft->fetches.count; i++)
     WEIR_TRY(weir_request_fetch(graph->own_request, graph, draft->fetches.items[i].name));
   graph->request = *graph->own_request;

@@ -58,7 +58,8 @@ static weir_status read_item(weir_draft *draft, weir_attr_kind kind, const cJSON
       return weir_read_shape(value, (weir_shape *)attr->shape);
     case WEIR_ATTR_TENSOR:
       WEIR_TRY(WEIR_ROOM(&graph->tensors));
-      WEIR_TRY(weir_read_tensor(value, (weir_reading){draft->folder}, &attr->tensor));
+      WEIR_TRY(
+          weir_read_tensor(value, (weir_reading){draft->folder, .graph = graph}, &attr->tensor));
       graph->tensors.items[graph->tensors.count++] = attr->tensor;
       return WEIR_OK;
     default: return weir_json_text(value, &graph->arena, &attr->text);
@@ -238,7 +239,7 @@ weir_status weir_draft_tensor(weir_draft *draft, weir_tensor *tensor, weir_liter
 
 weir_status weir_draft_literal(weir_draft *draft, const cJSON *value, weir_dtype dtype,
                                weir_literal **literal) {
-  const weir_reading how = {draft->folder, dtype};
+  const weir_reading how = {draft->folder, dtype, .graph = draft->graph};
   const bool object = cJSON_IsObject(value), number = cJSON_IsNumber(value);
   if (dtype || (object && cJSON_GetObjectItemCaseSensitive(value, "dtype"))) {
     weir_tensor *tensor;

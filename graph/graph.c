@@ -8,6 +8,7 @@ void weir_graph_destroy(weir_graph *graph) {
   weir_request_destroy(graph->own_request);
   for (int i = 0; i < graph->tensors.count; i++) weir_tensor_release(graph->tensors.items[i]);
   weir_free(graph->tensors.items);
+  weir_free(graph->files.items);
   weir_table_free(&graph->names);
   weir_arena_free(&graph->arena);
   weir_free(graph);
@@ -19,6 +20,17 @@ const weir_request *weir_graph_request(const weir_graph *graph) { return &graph-
 const weir_node *weir_graph_nodes(const weir_graph *graph, int *count) {
   *count = graph->node_count;
   return graph->nodes;
+}
+
+const char *const *weir_graph_files(const weir_graph *graph, int *count) {
+  *count = graph->files.count;
+  return graph->files.items;
+}
+
+weir_status weir_graph_add_file(weir_graph *graph, const char *path) {
+  WEIR_TRY(weir_arena_copy(&graph->arena, path, strlen(path), &path));
+  WEIR_PUSH(&graph->files, path);
+  return WEIR_OK;
 }
 
 bool weir_noted(const weir_note *notes, const char *name) {

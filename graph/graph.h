@@ -37,8 +37,12 @@ struct weir_graph {
   weir_edges init, effects;         /* Each is a "^node". */
   weir_table names;                 /* To a node's index. */
   WEIR_LIST(weir_tensor *) tensors; /* Those that the graph holds a reference to. */
+  WEIR_LIST(const char *) files;    /* Those that its tensors were read from. */
   weir_arena arena;
 };
+
+/* For readers: adds a copy of `path` to `files`. */
+weir_status weir_graph_add_file(weir_graph *graph, const char *path);
 
 static inline weir_edge weir_edge_from(const weir_node *node, int output) {
   return (weir_edge){.node = node, .output = output, .port = node->port + 1 + output};

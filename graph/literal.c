@@ -208,6 +208,7 @@ static weir_status read_file(const cJSON *name, const weir_shape *stated, weir_r
   if (!status && stated && !weir_shape_equal(stated, &(*out_tensor)->shape))
     status = WEIR_INVALID("expected the shape %s, but %s has %s", WEIR_SHAPE_TEXT(stated), path,
                           WEIR_SHAPE_TEXT(&(*out_tensor)->shape));
+  if (!status && how.graph) status = weir_graph_add_file(how.graph, path);
   weir_arena_free(&arena);
   return status;
 }

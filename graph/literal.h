@@ -2,7 +2,7 @@
 #ifndef WEIR_GRAPH_LITERAL_H
 #define WEIR_GRAPH_LITERAL_H
 
-#include "core/tensor.h"
+#include "graph/graph.h"
 #include "graph/json.h"
 
 #define WEIR_ANY_DTYPE (WEIR_TYPE(WEIR_DTYPE_COUNT) - WEIR_TYPE(WEIR_BOOL))
@@ -28,6 +28,7 @@ typedef struct weir_reading {
   weir_dtype dtype;   /* WEIR_NO_DTYPE takes the tensor's own, or the default for its elements. */
   bool guessed;       /* So a whole number must not be rounded. */
   bool feed;          /* So null is NaN. */
+  weir_graph *graph;  /* Is told of each file that is read, unless NULL. */
 } weir_reading;
 
 weir_status weir_read_tensor(const cJSON *value, weir_reading how, weir_tensor **out_tensor);

@@ -1,8 +1,6 @@
 /* request.c: feeds and fetches. A request owns its names and holds a reference to its tensors. */
 #include "graph/request.h"
 
-#include "graph/literal.h"
-
 typedef struct {
   weir_request public; /* Its arrays are those of the lists. */
   WEIR_LIST(const char *) feed_names, fetches;
@@ -74,7 +72,7 @@ weir_status weir_request_read_fetch(weir_request *request, const weir_graph *gra
 }
 
 static weir_status read_one_feed(own_request *own, const weir_graph *graph, const cJSON *value,
-                                 const char *folder) {
+                                 weir_reading how) {
   weir_edge edge;
   WEIR_TRY(find_output(graph, value->string, &edge));
   WEIR_TRY(add_feed(own, value->string, &edge));
@@ -82,17 +80,18 @@ static weir_status read_one_feed(own_request *own, const weir_graph *graph, cons
   if (!strcmp(word, "dead")) return WEIR_OK;
   if (!strcmp(word, "live"))
     return WEIR_INVALID("\"live\" is no value; for the string, write {\"values\": \"live\"}");
-  const weir_reading how = {folder, edge.node->dtypes[edge.output], .feed = true};
+  how.dtype = edge.node->dtypes[edge.output];
+  how.feed = true;
   return weir_status_at(weir_read_tensor(value, how, &own->feeds.items[own->feeds.count - 1]),
                         edge.node->name);
 }
 
 weir_status weir_request_read_feed(weir_request *request, const weir_graph *graph,
-                                   const cJSON *feed, const char *folder) {
+                                   const cJSON *feed, weir_reading how) {
   if (feed && !cJSON_IsObject(feed))
     return weir_json_expected("an object of names and values after \"feed\"", feed);
   for (const cJSON *value = feed ? feed->child : NULL; value; value = value->next)
-    WEIR_TRY(weir_status_prefix(read_one_feed((own_request *)request, graph, value, folder),
+    WEIR_TRY(weir_status_prefix(read_one_feed((own_request *)request, graph, value, how),
                                 "feed '%s': ", value->string));
   return WEIR_OK;
 }
@@ -123,7 +122,8 @@ static weir_status read_line(line *state, const weir_graph *graph, const char *t
   weir_status status = weir_json_each(&json, '{', read_member, state);
   WEIR_TRY(weir_status_first(status, state->fault));
   WEIR_TRY(weir_json_close(&json));
-  WEIR_TRY(weir_request_read_feed(&state->own->public, graph, state->values[FEED], NULL));
+  WEIR_TRY(
+      weir_request_read_feed(&state->own->public, graph, state->values[FEED], (weir_reading){0}));
   return weir_request_read_fetch(&state->own->public, graph, state->values[FETCH]);
 }
 

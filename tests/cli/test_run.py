@@ -97,7 +97,7 @@ class Feeds(WeirTest):
                 self.assertIn(said, self.weir("run", SAFE_LOG, option, status=2).stderr)
 
     def test_an_output_cannot_be_fed_twice(self):
-        done = self.weir("run", SAFE_LOG, "--feed=x=[1]", "--feed=x:0=[2]", status=1)
+        done = self.weir("run", SAFE_LOG, "--feed=x=[1]", "--feed=x:0=[2]", status=2)
         self.assertIn("twice", done.stderr)
 
     def test_a_file_that_does_not_load_is_status_2(self):

@@ -39,7 +39,7 @@ weir_status verb_find(const char *name, const verb **command) {
     return weir_fail(WEIR_INVALID_ARGUMENT, "a verb comes first, as in: weir run %s", name);
   weir_status status = weir_fail(WEIR_INVALID_ARGUMENT, "unknown verb '%s'; the verbs are", name);
   for (const verb *known = verbs; known; known = known->next)
-    status = reword(status, "%s %s%s", status->message, known->name, known->next ? "," : "");
+    status = weir_status_suffix(status, " %s%s", known->name, known->next ? "," : "");
   return status;
 }
 
@@ -112,8 +112,8 @@ static error_t take_option(int key, char *text, struct argp_state *state) {
   for (int i = 0; i < self->option_count; i++) {
     if (self->table[i].key != key) continue;
     weir_status status = set_option(self->options[i], text);
-    if (status) status = reword(status, "--%s: %s", self->options[i]->name, status->message);
-    self->status = first_failure(self->status, status);
+    status = weir_status_prefix(status, "--%s: ", self->options[i]->name);
+    self->status = weir_status_first(self->status, status);
     return 0;
   }
   return ARGP_ERR_UNKNOWN;
@@ -156,7 +156,7 @@ weir_status verb_parse(const verb *command, int argc, char **argv) {
   const struct argp definition = {self.table, take_option, command->arguments, doc};
   const error_t failure = argp_parse(&definition, argc, argv, 0, &first, &self);
   free(doc);
-  if (failure) return first_failure(self.status, out_of_memory());
+  if (failure) return weir_status_first(self.status, out_of_memory());
   memmove(argv, argv + first, (argc - first + 1) * sizeof *argv);
-  return first_failure(self.status, check_arguments(command, argv, argc - first));
+  return weir_status_first(self.status, check_arguments(command, argv, argc - first));
 }

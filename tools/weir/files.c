@@ -99,7 +99,7 @@ weir_status output_close(output_file *file, weir_status status) {
   const bool damaged = ferror(file->stream);
   if (fclose(file->stream) || damaged ||
       (!status && file->temporary && rename(file->temporary, file->target)))
-    status = first_failure(status, system_failure("cannot write '%s'", file->path));
+    status = weir_status_first(status, system_failure("cannot write '%s'", file->path));
   if (file->temporary) {
     if (status) unlink(file->temporary);
     output_file *volatile *link = &open_files;

@@ -11,11 +11,10 @@ static weir_status read_feed_value(const char *text, weir_dtype dtype, weir_tens
     WEIR_TRY(protect_input(text + 1));
     return weir_tensor_read_npy(text + 1, dtype, out_tensor);
   }
-  weir_status status = weir_tensor_parse(text, dtype, out_tensor);
   const char *extension = strrchr(text, '.');
-  if (status && extension && !strcmp(extension, ".npy"))
-    return reword(status, "expected JSON; to feed a file, write @%s", text);
-  return status;
+  if (extension && !strcmp(extension, ".npy"))
+    return weir_fail(WEIR_INVALID_ARGUMENT, "expected JSON; to feed a file, write @%s", text);
+  return weir_tensor_parse(text, dtype, out_tensor);
 }
 
 /* Reads NAME=VALUE, and cuts `feed` short at the end of the name, which may hold '=' itself. */
@@ -30,7 +29,7 @@ static weir_status read_feed(const weir_graph *graph, char *feed, weir_tensor **
       if (edge.output < 0) return weir_fail(WEIR_INVALID_ARGUMENT, "only an output can be fed");
       return read_feed_value(sign + 1, edge.node->dtypes[edge.output], out_tensor);
     }
-    unknown = first_failure(unknown, status);
+    unknown = weir_status_first(unknown, status);
     *sign = '=';
   }
   return unknown ? unknown
@@ -41,23 +40,12 @@ static weir_status read_feeds(const weir_graph *graph, char **names, weir_tensor
   for (int i = 0; i < settings.feeds.count; i++) {
     if (!(names[i] = strdup(settings.feeds.items[i]))) return out_of_memory();
     weir_status status = read_feed(graph, names[i], &tensors[i]);
-    if (status)
-      return reword(status, "--feed %.*s: %s", (int)strcspn(names[i], "="), names[i],
-                    status->message);
-  }
-  return WEIR_OK;
-}
-
-static weir_status check_fetches(const weir_graph *graph) {
-  for (int i = 0; i < settings.fetches.count; i++) {
-    weir_status status = weir_graph_find(graph, settings.fetches.items[i], &(weir_edge){0});
-    if (status) return reword(status, "--fetch: %s", status->message);
+    WEIR_TRY(weir_status_prefix(status, "--feed %.*s: ", (int)strcspn(names[i], "="), names[i]));
   }
   return WEIR_OK;
 }
 
 static weir_status read_request(struct job *job) {
-  WEIR_TRY(check_fetches(job->graph));
   const int count = settings.feeds.count;
   char **names = calloc(count + 1, sizeof *names);
   weir_tensor **tensors = calloc(count + 1, sizeof *tensors);
@@ -76,10 +64,19 @@ static weir_status read_request(struct job *job) {
                               &job->standard);
 }
 
+#pragma weak weir_graph_files
+
+static weir_status protect_graph(const struct job *job) {
+  int count = 0;
+  const char *const *files = weir_graph_files ? weir_graph_files(job->graph, &count) : NULL;
+  for (int i = 0; i < count; i++) WEIR_TRY(protect_input(files[i]));
+  return protect_input(job->path);
+}
+
 weir_status job_adopt(struct job *job, const char *path, weir_graph *graph) {
   *job = (struct job){.path = path, .graph = graph, .options = settings.session};
   job->options.count = settings.stats;
-  weir_status status = protect_input(path);
+  weir_status status = protect_graph(job);
   if (!status) status = read_request(job);
   for (const option_group *group = option_groups; group && !status; group = group->next)
     if (group->attach && group->kind & settings.verb->takes) status = group->attach(job);
@@ -189,7 +186,7 @@ void job_reset(struct job *job) {
 
 weir_status job_close(struct job *job, weir_status status) {
   for (const watcher *one = job->watchers; one < job->watchers + job->watcher_count; one++)
-    if (one->close) status = first_failure(status, one->close(one->context));
+    if (one->close) status = weir_status_first(status, one->close(one->context));
   job_reset(job);
   free(job->results);
   weir_request_destroy(job->given);

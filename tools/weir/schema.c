@@ -117,6 +117,7 @@ static void put_signature(const weir_op *op) {
     fputs(", ", stdout);
     put_attr("dtype", attr); /* Cast's shorthand. */
   }
+  if (!strcmp(op->name, "Assert")) put_json(", 'message': @string"); /* Its shorthand. */
   put_json("}}}}}");
 }
 

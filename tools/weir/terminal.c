@@ -120,39 +120,6 @@ weir_status system_failure(const char *format, ...) {
   return status;
 }
 
-/* Replaces `old` with an error of the same code. */
-static weir_status remake(weir_status old, const char *node, const char *message) {
-  /* The node's name is stored after the message, in the error's own text. */
-  weir_error *error = (weir_error *)weir_fail(old->code, "%s %s", message, node ? node : "");
-  const size_t length = strlen(message);
-  if (!strncmp(error->message, message, length) && error->message[length] == ' ') {
-    ((char *)error->message)[length] = 0;
-    error->node = node ? error->message + length + 1 : NULL;
-  }
-  weir_status_free(old);
-  return error;
-}
-
-weir_status reword(weir_status status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char *text = format_text(format, arguments);
-  va_end(arguments);
-  if (text) status = remake(status, status->node, text);
-  free(text);
-  return status;
-}
-
-weir_status blame(weir_status status, const char *node) {
-  return !status || status->node ? status : remake(status, node, status->message);
-}
-
-weir_status first_failure(weir_status first, weir_status second) {
-  if (!first) return second;
-  weir_status_free(second);
-  return first;
-}
-
 void put_error(FILE *stream, weir_status status) {
   fprintf(stream, "%s%s%s", paint(stream, RED), weir_code_name(status->code), paint(stream, PLAIN));
   if (status->node) {

@@ -30,12 +30,6 @@ const char *paint(FILE *stream, colour which);
 weir_status out_of_memory(void);
 /* What was being done, followed by what errno says. */
 PRINTF_LIKE(1) weir_status system_failure(const char *format, ...);
-/* Gives an error a new message, which may quote the old, and frees it. Code and node stay. */
-PRINTF_LIKE(2) weir_status reword(weir_status status, const char *format, ...);
-/* Blames a node, unless the error does already. WEIR_OK passes through. */
-weir_status blame(weir_status status, const char *node);
-/* The first that is an error. Frees the other. */
-weir_status first_failure(weir_status first, weir_status second);
 
 void put_error(FILE *stream, weir_status status);      /* A line for people. */
 void put_json_error(FILE *stream, weir_status status); /* "error": {...} */

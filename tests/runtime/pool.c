@@ -119,7 +119,7 @@ TEST_EACH(threads_bounds_how_many_kernels_run_at_once, 2) {
 TEST(a_costly_guard_fails_before_the_nodes_that_wait_for_it_have_any_effect) {
   given_ops();
   scene played = given_scene(
-      given_graph("{'init': ['clear'], 'fetch': ['bump', 'bad'], 'nodes': ["
+      given_graph("{'init': ['clear'], 'fetch': ['bump', '^bad'], 'nodes': ["
                   " {'name': 'v', 'op': 'VariableV2', 'attrs': {'shape': []}},"
                   " {'name': 'clear', 'op': 'Assign', 'inputs': ['v', 0]},"
                   " {'name': 'guard', 'op': 'Refuse', 'inputs': [1]},"

@@ -152,7 +152,7 @@ weir_status weir_elementwise_kernel(weir_call *call) {
   weir_shape shape;
   if (!plain || (mixed && node->op->shape != weir_broadcast_shape))
     WEIR_TRY(node->op->shape(call, 0, &shape));
-  const weir_formula *formula = &formulas_of(node)->formulas[dtype];
+  const weir_routine *formula = &formulas_of(node)->formulas[dtype];
   if (!plain || model->count > MOST_SMALL || !formula->loops || dtype == WEIR_STRING)
     return run_tiles(call, plain ? &model->shape : &shape, -1, NULL);
   if (!model->shape.rank) return run_scalars(call, formula->quick);

@@ -21,13 +21,13 @@
 typedef int weir_loop WEIR_LOOP_PARAMETERS;
 
 /* One op in one dtype. */
-typedef struct weir_formula {
+typedef struct weir_routine {
   weir_loop *const *loops; /* By vector level. */
   weir_quick *quick;
-} weir_formula;
+} weir_routine;
 
 typedef struct weir_elementwise {
-  weir_formula formulas[WEIR_DTYPE_COUNT]; /* By the dtype of the last operand. */
+  weir_routine formulas[WEIR_DTYPE_COUNT]; /* By the dtype of the last operand. */
   double ns;                               /* For an element of four bytes. */
   const char *failure;                     /* The message, if an element can fail. */
 } weir_elementwise;

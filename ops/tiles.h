@@ -15,7 +15,7 @@ typedef struct weir_tile_value {
   char *data;                  /* Of an input or a result that is kept; otherwise NULL. */
   const weir_shape *shape;     /* Of an input that must be broadcast; otherwise NULL. */
   int64_t period;              /* After how many elements such an input comes round again, or 0. */
-  const weir_formula *formula; /* NULL for an input. */
+  const weir_routine *formula; /* NULL for an input. */
   int operands[3];
   weir_dtype dtype;
   int size;

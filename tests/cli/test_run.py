@@ -38,7 +38,7 @@ class Results(WeirTest):
         graph = self.graph(node("m", "Const", value=[[1, 2], [30, 4]], dtype="int32"),
                            node("s", "Const", value=True))
         self.assertEqual(self.weir("run", graph).stdout,
-                         "m: int32[2,2] =\n[[ 1  2]\n [30  4]]\ns: bool = True\n")
+                         "m: int32[2,2] =\n[[ 1  2]\n [30  4]]\ns: bool = true\n")
 
     def test_a_failed_run_names_its_node_and_still_counts(self):
         result = self.weir_json("run", SAFE_LOG, "--feed", "x=[0]", "--stats", status=1)
@@ -57,7 +57,7 @@ class Results(WeirTest):
         graph = self.graph(node("p", "Print", 1, 7, message="seen \x1b[2J"))
         done = self.weir("run", graph, "--json")
         self.assertEqual(len(done.stdout.splitlines()), 1)
-        self.assertEqual(done.stderr, "seen \\x1b[2J[7]\n")
+        self.assertEqual(done.stderr, "seen \\033[2J[7]\n")
 
     def test_names_cannot_steer_a_terminal(self):
         graph = self.graph(node("é\x1b[2J\n\u009b\u202e名", "NoOp"))

@@ -6,6 +6,7 @@
 static int form = WEIR_FORM_NATIVE;
 
 static int convert(char **arguments) {
+  if (!weir_graph_write) return report(weir_fail(WEIR_UNIMPLEMENTED, "no writer"), EXIT_FAILED);
   struct job job;
   output_file file;
   weir_status status = job_open(&job, arguments[0]);

@@ -11,16 +11,21 @@
 
 static volatile sig_atomic_t pipe_closed;
 
+/* Whether to go on after SIGINT. timeout(1) sends two at once, which count as one. */
+static bool defer_interrupt(void) {
+  static volatile uint64_t first_ns;
+  if (interrupted) return clock_ns() - first_ns < 200000000;
+  first_ns = clock_ns();
+  return (interrupted = interruptible > 0);
+}
+
 static void on_signal(int number) {
-  if (number == SIGPIPE) {
-    pipe_closed = true; /* The write fails, and whoever made it finds out. */
-  } else if (number == SIGINT && interruptible && !interrupted) {
-    interrupted = true;
-  } else if (number != SIGXFSZ) {
-    output_abandon_all();
-    signal(number, SIG_DFL);
-    raise(number);
-  }
+  if (number == SIGPIPE) pipe_closed = true;
+  if (number == SIGPIPE || number == SIGXFSZ) return; /* The write fails, and is reported. */
+  if (number == SIGINT && defer_interrupt()) return;
+  output_abandon_all();
+  signal(number, SIG_DFL);
+  raise(number);
 }
 
 static void handle_signals(void) {

@@ -40,17 +40,13 @@ static void put_dtypes(unsigned set) {
 }
 
 /* `quote` goes around what a user would type. */
-static void put_attr(const weir_op *op, const weir_attr_definition *attr, const char *quote) {
+static void put_attr(const weir_attr_definition *attr, const char *quote) {
   static const char *const kinds[] = {"bool",  "int",   "float",  "string",
                                       "dtype", "shape", "tensor", "function"};
-  printf("%s%s%s (%s%s", quote, attr->name, quote, attr->list ? "list of " : "", kinds[attr->kind]);
+  printf("- %s%s%s (%s%s", quote, attr->name, quote, attr->list ? "list of " : "",
+         kinds[attr->kind]);
   put_dtypes(attr->allowed);
   putchar(')');
-  const bool inferred =
-      attr->fallback ? arguments_use(op->inputs, attr) : attr_is_inferred(op, attr);
-  if (inferred) fputs(", inferred", stdout);
-  if (attr->fallback) printf(", default %s%s%s", quote, attr->fallback, quote);
-  puts(inferred || attr->fallback ? "" : ", required");
 }
 
 static void put_op(const weir_op *op) {
@@ -62,8 +58,14 @@ static void put_op(const weir_op *op) {
   if (op->alias) printf(" Also called %s%s%s.", quote, op->alias, quote);
   puts(op->attrs->name ? "\n" : "");
   for (const weir_attr_definition *attr = op->attrs; attr->name; attr++) {
-    fputs("- ", stdout);
-    put_attr(op, attr, quote);
+    put_attr(attr, quote);
+    if (attr_is_inferred(op, attr)) fputs(", inferred", stdout);
+    if (attr->fallback) printf(", default %s%s%s", quote, attr->fallback, quote);
+    puts(attr_is_inferred(op, attr) || attr->fallback ? "" : ", required");
+  }
+  if (op_shorthand(op)) {
+    put_attr(&op_shorthand(op)->attr, quote);
+    printf(", %s\n", op_shorthand(op)->meaning);
   }
 }
 

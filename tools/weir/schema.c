@@ -32,7 +32,7 @@ static const char *const frame[] = {
     "'feed': {'type': 'object', 'additionalProperties': @tensor},",
     "'nodes': {'type': 'array', 'items': @node},",
     "'function': {'type': 'object', 'additionalProperties': false,",
-    "  'properties': {'doc': @string, 'inputs': {'type': 'array'}, 'outputs': {'type': 'array'},",
+    "  'properties': {'doc': @string, 'inputs': @names, 'outputs': {'type': 'array'},",
     "    'effects': @names, 'nodes': @nodes}},",
     "'error': {'type': 'object', 'additionalProperties': false,",
     "  'properties': {'code': @code, 'node': @string, 'contains': @string}},",
@@ -65,7 +65,8 @@ static void put_json(const char *text) {
   }
 }
 
-bool arguments_use(const weir_argument *arguments, const weir_attr_definition *attr) {
+/* Whether one of `arguments` takes its dtype or its count from the attribute. */
+static bool arguments_use(const weir_argument *arguments, const weir_attr_definition *attr) {
   for (; arguments->name; arguments++)
     if (!strcmp(arguments->type, attr->name) ||
         (arguments->count && !strcmp(arguments->count, attr->name)))
@@ -74,8 +75,20 @@ bool arguments_use(const weir_argument *arguments, const weir_attr_definition *a
 }
 
 bool attr_is_inferred(const weir_op *op, const weir_attr_definition *attr) {
-  return arguments_use(op->inputs, attr) ||
-         (attr->kind == WEIR_ATTR_TYPE && arguments_use(op->outputs, attr));
+  if (arguments_use(op->inputs, attr)) return true;
+  const bool is_target = !strcmp(attr->name, "DstT"); /* A Cast must say what it converts to. */
+  return attr->kind == WEIR_ATTR_TYPE && !attr->fallback && !is_target &&
+         arguments_use(op->outputs, attr);
+}
+
+const shorthand *op_shorthand(const weir_op *op) {
+  static const shorthand all[] = {
+      {"Cast", "another name for DstT", {"dtype", WEIR_ATTR_TYPE}},
+      {"Assert", "shown before the data", {"message", WEIR_ATTR_STRING}},
+      {0}};
+  for (const shorthand *one = all; one->op; one++)
+    if (!strcmp(one->op, op->name)) return one;
+  return NULL;
 }
 
 static void put_dtypes(unsigned set) {
@@ -92,10 +105,10 @@ static void put_dtypes(unsigned set) {
   put_json("]}]}");
 }
 
-static void put_attr(const char *name, const weir_attr_definition *attr) {
+static void put_attr(const weir_attr_definition *attr) {
   static const char *const kinds[] = {"@bool", "@int",   "@float",  "@string",
                                       "@type", "@shape", "@tensor", "@string"};
-  printf("\"%s\": ", name);
+  printf("\"%s\": ", attr->name);
   if (attr->list) put_json("{'type': 'array', 'items': ");
   if (attr->allowed)
     put_dtypes(attr->allowed);
@@ -112,12 +125,12 @@ static void put_signature(const weir_op *op) {
       "'additionalProperties': false, 'patternProperties': {'^_': true}, 'properties': {");
   for (const weir_attr_definition *attr = op->attrs; attr->name; attr++) {
     if (attr > op->attrs) fputs(", ", stdout);
-    put_attr(attr->name, attr);
-    if (strcmp(attr->name, "DstT") != 0) continue;
-    fputs(", ", stdout);
-    put_attr("dtype", attr); /* Cast's shorthand. */
+    put_attr(attr);
   }
-  if (!strcmp(op->name, "Assert")) put_json(", 'message': @string"); /* Its shorthand. */
+  if (op_shorthand(op)) {
+    fputs(", ", stdout);
+    put_attr(&op_shorthand(op)->attr);
+  }
   put_json("}}}}}");
 }
 

@@ -4,10 +4,16 @@
 
 #include "weir.h"
 
-/* Whether one of `arguments` takes its dtype or its count from the attribute. */
-bool arguments_use(const weir_argument *arguments, const weir_attr_definition *attr);
-/* Whether a node may leave out an attribute that has no default, as it follows from the graph. */
+/* Whether a node may leave an attribute out, as it follows from the graph. */
 bool attr_is_inferred(const weir_op *op, const weir_attr_definition *attr);
+
+/* An attribute that the loader takes for an op, although the op's definition lacks it. */
+typedef struct shorthand {
+  const char *op, *meaning;
+  weir_attr_definition attr;
+} shorthand;
+
+const shorthand *op_shorthand(const weir_op *op); /* NULL for most. */
 
 /* Writes the JSON Schema of graph files and case files to standard output. */
 void put_schema(void);

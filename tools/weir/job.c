@@ -64,11 +64,9 @@ static weir_status read_request(struct job *job) {
                               &job->standard);
 }
 
-#pragma weak weir_graph_files
-
 static weir_status protect_graph(const struct job *job) {
-  int count = 0;
-  const char *const *files = weir_graph_files ? weir_graph_files(job->graph, &count) : NULL;
+  int count;
+  const char *const *files = weir_graph_files(job->graph, &count);
   for (int i = 0; i < count; i++) WEIR_TRY(protect_input(files[i]));
   return protect_input(job->path);
 }

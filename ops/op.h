@@ -53,7 +53,12 @@ static inline bool weir_call_may_overwrite(const weir_call *call, int input) {
 
 /* Makes an input an output too, without a copy. */
 static inline void weir_call_forward(weir_call *call, int input, int output) {
-  call->outputs[output] = weir_tensor_retain(call->inputs[input]);
+  weir_tensor *tensor = call->outputs[output] = call->inputs[input];
+  /* If no other thread can know of it, the count needs no locked instruction. */
+  if (weir_call_may_overwrite(call, input))
+    atomic_store_explicit(&tensor->references, 2, memory_order_relaxed);
+  else
+    weir_tensor_retain(tensor);
 }
 
 enum { WEIR_WORTH_SPLITTING_NS = 20000 };

@@ -19,7 +19,7 @@ weir_status weir_emit(weir_assembler *code, weir_action action, weir_quick *quic
     if (i == inputs) instruction.output = slot * sizeof(weir_slot);
     if (i >= inputs)
       program->slots.items[slot].last_read = index;
-    else if (!program->slots.items[slot].constant)
+    else if (!program->slots.items[slot].is_borrowed)
       WEIR_PUSH(&code->reads, (weir_read){slot, index, i, code->frame, code->when});
   }
   program->most_operands = WEIR_MAX(program->most_operands, inputs + outputs);

@@ -21,7 +21,9 @@ static weir_status slot_of(compiler *self, const weir_edge *edge, int *slot) {
   if (!self->slot_of[origin.port]) {
     WEIR_TRY(weir_add_slot(&self->code, weir_edge_dtype(&origin),
                            weir_frame_of_edge(self->outline, &origin), slot));
-    self->code.program->slots.items[*slot].constant = weir_constant_at(self->outline, &origin);
+    weir_slot_use *use = &self->code.program->slots.items[*slot];
+    use->constant = weir_constant_at(self->outline, &origin);
+    use->is_borrowed = use->constant || self->outline->fed[origin.port];
     self->slot_of[origin.port] = *slot;
   }
   *slot = self->slot_of[origin.port];

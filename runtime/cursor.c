@@ -6,6 +6,7 @@
 
 enum {
   FUEL = 2048,
+  TINY_ELEMENTS = 256,
   SMALL_ELEMENTS = 4096, /* Below this, fusing costs more than it saves. */
   PAUSE_NS = 100000,
   SWEEP_ELEMENTS = 1 << 18,
@@ -19,7 +20,8 @@ static void sweep(weir_cursor *cursor, int position) {
   for (int i = 0; i < cursor->occupied_count; i++) {
     const int index = cursor->occupied[i];
     weir_slot *slot = &cursor->slots[index];
-    if (slot->tensor != WEIR_PENDING && cursor->program->slots.items[index].last_read < position) {
+    if (slot->tensor && slot->tensor != WEIR_PENDING &&
+        cursor->program->slots.items[index].last_read < position) {
       weir_tensor_recycle(cursor->recycler, slot->tensor);
       slot->tensor = NULL;
     }
@@ -114,7 +116,9 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
     }
     elements += (call.inputs[i] = input)->count;
   }
-  const int64_t cost = weir_call_cost(&call);
+  /* Asking would take as long as such a kernel does. */
+  const int64_t cost =
+      node->op->elementwise && elements <= TINY_ELEMENTS ? 0 : weir_call_cost(&call);
   if (cost >= WEIR_COSTLY_NS || (elements >= SMALL_ELEMENTS && weir_fusable(node)))
     return weir_cursor_hold(cursor);
   cursor->effort += cost;
@@ -128,7 +132,11 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
   }
   for (uint32_t spare = call.spare_inputs; spare; spare &= spare - 1) {
     weir_slot *slot = &cursor->slots[operands[__builtin_ctz(spare)]];
-    weir_tensor_recycle(cursor->recycler, slot->tensor);
+    /* When both references are this thread's, the count needs no locked instruction. */
+    if (outputs && slot->tensor == call.outputs[0] && slot->tensor->references == 2)
+      atomic_store_explicit(&slot->tensor->references, 1, memory_order_relaxed);
+    else
+      weir_tensor_recycle(cursor->recycler, slot->tensor);
     slot->tensor = NULL;
   }
   for (int i = 0; i < outputs; i++) store(cursor, operands[inputs + i], call.outputs[i]);
@@ -159,9 +167,7 @@ static weir_status fetch(weir_cursor *cursor, const weir_detail *detail, const i
   weir_tensor *tensor = NULL;
   if (cursor->outline->targets[detail->number].output >= 0)
     WEIR_TRY(weir_cursor_load(cursor, operands[0], weir_is_last_use(detail, 0), &tensor));
-  weir_status status = weir_run_fetch(cursor->run, detail->number, tensor);
-  weir_tensor_release(tensor);
-  return status;
+  return weir_run_fetch(cursor->run, detail->number, tensor);
 }
 
 /* Does one instruction that is no kernel, and moves the cursor on. */
@@ -232,7 +238,7 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
   for (cursor->effort = 0; cursor->effort < PAUSE_NS;) {
     if (!cursor->submitted && !cursor->deferred) {
       const weir_instruction *at = &code[cursor->position];
-      at = at->quick(at, (char *)cursor->slots, FUEL);
+      if (at->quick != weir_quick_give_way) at = at->quick(at, (char *)cursor->slots, FUEL);
       cursor->position = (int)(at - code);
       cursor->effort += PAUSE_NS / 256;
     }
@@ -259,6 +265,11 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
   return WEIR_OK;
 }
 
+static void lend(weir_slot *slot, weir_tensor *tensor) {
+  slot->tensor = weir_fits_in_slot(tensor) ? NULL : tensor;
+  if (!slot->tensor) copy_scalar(slot->bytes, tensor->data, tensor->dtype);
+}
+
 static weir_status create(weir_run *run) {
   const weir_program *program = run->plan->program;
   const weir_outline *outline = &run->plan->outline;
@@ -279,10 +290,7 @@ static weir_status create(weir_run *run) {
   }
   for (int i = 0; i < program->slots.count; i++) {
     weir_tensor *constant = program->slots.items[i].constant;
-    if (constant && weir_fits_in_slot(constant))
-      copy_scalar(cursor->slots[i].bytes, constant->data, constant->dtype);
-    else
-      cursor->slots[i].tensor = constant;
+    if (constant) lend(&cursor->slots[i], constant);
   }
   return WEIR_OK;
 }
@@ -299,13 +307,8 @@ static void destroy(weir_run *run) {
 static weir_status begin(weir_run *run, weir_tensor *const *feeds) {
   weir_cursor *cursor = run->state;
   cursor->position = 0;
-  for (int i = 0; i < cursor->outline->feed_count; i++) {
-    const int slot = cursor->program->feed_slots[i];
-    if (feeds[i] && weir_fits_in_slot(feeds[i]))
-      copy_scalar(cursor->slots[slot].bytes, feeds[i]->data, feeds[i]->dtype);
-    else if (feeds[i])
-      store(cursor, slot, weir_tensor_retain(feeds[i]));
-  }
+  for (int i = 0; i < cursor->outline->feed_count; i++)
+    if (feeds[i]) lend(&cursor->slots[cursor->program->feed_slots[i]], feeds[i]);
   return WEIR_OK;
 }
 

@@ -1,6 +1,6 @@
 /* cursor.h: the state of the walk through a program.
  *
- * 1. A slot holds a reference to its tensor, unless that is a constant or WEIR_PENDING.
+ * 1. A slot holds a reference to its tensor, unless that is borrowed or WEIR_PENDING.
  * 2. The last reader of a slot takes its tensor. If a jump passes that reader, a sweep does.
  * 3. Costly kernels are held back, with their outputs pending, until something needs one of them.
  *    Then they all run at once. So the answers and the errors are those of the program's order. */

@@ -11,17 +11,21 @@ typedef struct weir_host {
   int open_handles;
   weir_callback *done;
   void *context;
-  weir_token results[];
+  weir_token tokens[]; /* The results, and then the feeds, which it holds references to. */
 } weir_host;
+
+static int token_count(const weir_plan *plan) {
+  return plan->outline.fetch_count + plan->outline.feed_count;
+}
 
 static void closed(uv_handle_t *handle) {
   weir_host *host = handle->data;
   if (--host->open_handles) return;
-  const int count = host->run->plan->outline.fetch_count;
-  weir_status status = weir_run_end(host->run, host->results);
+  const int count = token_count(host->run->plan);
+  weir_status status = weir_run_end(host->run, host->tokens);
   /* The callback may destroy the session, so nothing of it is touched afterwards. */
-  host->done(status, host->results, host->context);
-  for (int i = 0; i < count; i++) weir_tensor_release(host->results[i].tensor);
+  host->done(status, host->tokens, host->context);
+  for (int i = 0; i < count; i++) weir_tensor_release(host->tokens[i].tensor);
   weir_free(host);
 }
 
@@ -51,12 +55,14 @@ weir_status weir_plan_start(weir_plan *plan, uv_loop_t *loop, weir_tensor *const
                             double timeout, weir_callback *done, void *context, weir_run **run) {
   weir_host *host;
   if (run) *run = NULL;
-  WEIR_TRY(weir_allocate(1, sizeof *host + plan->outline.fetch_count * sizeof(weir_token), &host));
+  WEIR_TRY(weir_allocate(1, sizeof *host + token_count(plan) * sizeof(weir_token), &host));
   weir_status status = weir_run_begin(plan, feeds, timeout, &host->run);
   if (status) {
     weir_free(host);
     return status;
   }
+  for (int i = 0; i < plan->outline.feed_count; i++)
+    host->tokens[plan->outline.fetch_count + i].tensor = weir_tensor_retain(feeds[i]);
   host->run->host = host;
   host->done = done;
   host->context = context;

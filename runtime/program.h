@@ -40,10 +40,11 @@ enum { WEIR_BUSY_SLOT = 0 };
 
 typedef struct weir_slot_use {
   weir_dtype dtype;
-  int frame;             /* In whose iterations it gets a new value. */
-  int last_read;         /* Past this instruction it is not read before it is written again. */
-  bool is_carried;       /* From one iteration to the next. */
-  weir_tensor *constant; /* Borrowed from the graph. */
+  int frame;        /* In whose iterations it gets a new value. */
+  int last_read;    /* Past this instruction it is not read before it is written again. */
+  bool is_carried;  /* From one iteration to the next. */
+  bool is_borrowed; /* A constant or a feed, which the slot holds no reference to. */
+  weir_tensor *constant;
 } weir_slot_use;
 
 typedef struct weir_program {

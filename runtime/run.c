@@ -111,12 +111,16 @@ void weir_run_poll(weir_run *run) {
 
 weir_status weir_run_fetch(weir_run *run, int index, weir_tensor *tensor) {
   const weir_edge *target = &run->plan->outline.targets[index];
-  if (target->output < 0 || run->plan->request.fetches[index][0] == '^') tensor = NULL;
-  if (tensor && tensor->is_reference)
-    WEIR_TRY(weir_status_at(weir_reference_read(tensor, &tensor), target->node->name));
-  if (tensor && weir_dtype_in(tensor->dtype, WEIR_OPAQUE)) tensor = NULL;
-  run->results[index] = (weir_token){weir_tensor_retain(tensor), WEIR_LIVE};
-  return WEIR_OK;
+  const bool shown = run->plan->request.fetches[index][0] != '^' &&
+                     !weir_dtype_in(weir_edge_dtype(target), WEIR_OPAQUE);
+  weir_token *result = &run->results[index];
+  *result = (weir_token){tensor, WEIR_LIVE};
+  if (shown && !tensor->is_reference) return WEIR_OK;
+  weir_tensor *value = NULL;
+  weir_status status = shown ? weir_reference_read(tensor, &value) : WEIR_OK;
+  result->tensor = weir_tensor_retain(value);
+  weir_tensor_release(tensor);
+  return weir_status_at(status, target->node->name);
 }
 
 weir_status weir_status_in(weir_status status, const weir_node *node, const weir_iteration *where) {

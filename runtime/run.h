@@ -96,7 +96,7 @@ weir_status weir_plan_create(weir_session *session, const weir_options *options,
 weir_status weir_session_initialise(weir_session *session);
 weir_status weir_session_loop(weir_session *session, uv_loop_t **loop);
 
-/* The parts of a run that both drivers share. */
+/* The parts of a run that both drivers share. The feeds are borrowed until it ends. */
 weir_status weir_run_begin(weir_plan *plan, weir_tensor *const *feeds, double timeout,
                            weir_run **out_run);
 weir_progress weir_run_advance(weir_run *run);
@@ -107,8 +107,7 @@ void weir_run_destroy(weir_run *run);
 void weir_run_fail(weir_run *run, weir_status status);
 /* Looks at the clock: for the deadline, and for the heartbeat. */
 void weir_run_poll(weir_run *run);
-/* Fills one of the results from a live value, which may be a reference, or NULL on a control edge.
- */
+/* Fills one of the results, taking your reference. `tensor` is NULL on a control edge. */
 weir_status weir_run_fetch(weir_run *run, int index, weir_tensor *tensor);
 /* Names the node, and its frame and iteration. */
 weir_status weir_status_in(weir_status status, const weir_node *node, const weir_iteration *where);

@@ -102,7 +102,8 @@ static weir_status finish(weir_walker *walker) {
     const weir_token *token = &walker->arrivals[walker->arrival_of[outline->targets[i].port]];
     if (token->state == WEIR_ABSENT) return weir_explain_stall(walker, &outline->targets[i]);
     if (i >= outline->fetch_count) continue;
-    if (token->state == WEIR_LIVE) WEIR_TRY(weir_run_fetch(walker->run, i, token->tensor));
+    if (token->state == WEIR_LIVE)
+      WEIR_TRY(weir_run_fetch(walker->run, i, weir_tensor_retain(token->tensor)));
     walker->run->results[i].source = token->source;
   }
   return WEIR_OK;

@@ -45,8 +45,8 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
   return WEIR_OK;
 }
 
-static weir_status make(weir_recycler *recycler, weir_dtype dtype, const weir_shape *shape,
-                        bool with_storage, weir_tensor **out_tensor) {
+static inline weir_status make(weir_recycler *recycler, weir_dtype dtype, const weir_shape *shape,
+                               bool with_storage, weir_tensor **out_tensor) {
   *out_tensor = NULL;
   if (!shape) shape = &weir_scalar_shape;
   const int64_t count = shape->rank ? weir_shape_count(shape) : 1;

@@ -5,13 +5,13 @@
 
 int weir_detected_vector_level;
 
-/* glibc's macro shifts a signed 1, which overflows for the last bit of a register. */
-__attribute__((constructor, no_sanitize("shift"))) static void detect_vector_level(void) {
+__attribute__((constructor)) static void detect_vector_level(void) {
   if (!(CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(F16C) &&
         CPU_FEATURE_ACTIVE(BMI2)))
     return;
-  const bool wide = CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512VL) &&
-                    CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512DQ);
+  /* Whatever has these has AVX512VL, which glibc 2.36 cannot test without an overflow. */
+  const bool wide =
+      CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512BW) && CPU_FEATURE_ACTIVE(AVX512DQ);
   weir_detected_vector_level = wide ? WEIR_AVX512 : WEIR_AVX2;
 }
 #endif

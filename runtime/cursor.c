@@ -6,8 +6,9 @@
 
 enum {
   FUEL = 2048,
-  TINY_ELEMENTS = 256,
+
   SMALL_ELEMENTS = 4096, /* Below this, fusing costs more than it saves. */
+  STEP_NS = 400,         /* What an instruction counts as, at the least. */
   PAUSE_NS = 100000,
   SWEEP_ELEMENTS = 1 << 18,
 };
@@ -116,14 +117,19 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
     }
     elements += (call.inputs[i] = input)->count;
   }
-  /* Asking would take as long as such a kernel does. */
-  const int64_t cost =
-      node->op->elementwise && elements <= TINY_ELEMENTS ? 0 : weir_call_cost(&call);
-  if (cost >= WEIR_COSTLY_NS || (elements >= SMALL_ELEMENTS && weir_fusable(node)))
-    return weir_cursor_hold(cursor);
-  cursor->effort += cost;
+  /* Asking for the cost takes as long as a small kernel does, so inputs of the size that it had
+   * last time are taken on trust. A wrong guess only loses overlap, unless the run must not block.
+   */
+  if (cursor->known_cheap[cursor->position] != elements + 1 || cursor->run->host) {
+    const int64_t cost = weir_call_cost(&call);
+    if (cost >= WEIR_COSTLY_NS || (elements >= SMALL_ELEMENTS && weir_fusable(node)))
+      return weir_cursor_hold(cursor);
+    cursor->effort += cost;
+    if (cost < STEP_NS) cursor->known_cheap[cursor->position] = elements + 1;
+  }
 
-  for (int i = 0; i < outputs; i++) call.outputs[i] = NULL;
+  call.outputs[0] = NULL;
+  for (int i = 1; i < outputs; i++) call.outputs[i] = NULL;
   weir_status status = node->op->kernel(&call);
   if (!status) status = weir_check_outputs(&call);
   if (status) {
@@ -235,17 +241,17 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
   weir_cursor *cursor = run->state;
   const weir_program *program = cursor->program;
   const weir_instruction *code = program->instructions.items;
+  bool settling = cursor->submitted || cursor->deferred;
   for (cursor->effort = 0; cursor->effort < PAUSE_NS;) {
-    if (!cursor->submitted && !cursor->deferred) {
+    if (!settling) {
       const weir_instruction *at = &code[cursor->position];
       if (at->quick != weir_quick_give_way) at = at->quick(at, (char *)cursor->slots, FUEL);
       cursor->position = (int)(at - code);
-      cursor->effort += PAUSE_NS / 256;
+      cursor->effort += STEP_NS;
     }
     const weir_detail *detail = &program->details.items[cursor->position];
     const int *operands = program->operands.items + detail->operands;
-    if (cursor->held.count &&
-        (cursor->submitted || cursor->deferred || !can_overtake(cursor, detail, operands))) {
+    if (cursor->held.count && (settling || !can_overtake(cursor, detail, operands))) {
       WEIR_TRY(weir_cursor_settle(cursor));
       *progress = cursor->held.count ? WEIR_WAITING : WEIR_PAUSED;
       return WEIR_OK;
@@ -258,8 +264,10 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
       sweep(cursor, cursor->position);
     weir_status status = detail->action == WEIR_DO_KERNEL ? call_kernel(cursor, detail, operands)
                                                           : steer(cursor, detail, operands);
-    if (status && !cursor->held.count) return status;
+    if (!status) continue;
+    if (!cursor->held.count) return status;
     cursor->deferred = status;
+    settling = true;
   }
   *progress = WEIR_PAUSED;
   return WEIR_OK;
@@ -280,7 +288,8 @@ static weir_status create(weir_run *run) {
   WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->slots, program->slots.count));
   WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->occupied, program->slots.count));
   WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->is_occupied, program->slots.count));
-  WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->arguments, program->most_operands));
+  WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->arguments, program->most_operands + 1));
+  WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->known_cheap, program->instructions.count));
   WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->boxes, program->most_operands));
   WEIR_TRY(WEIR_TAKE(&cursor->arena, &cursor->iterations, outline->frames.count));
   for (int i = 0; i < outline->frames.count; i++) {

@@ -24,7 +24,9 @@ typedef struct weir_cursor {
 
   weir_tensor **arguments; /* Of the call in hand. */
   weir_tensor **boxes;     /* For each of them, a tensor to hold a scalar, kept for reuse. */
-  int *occupied;           /* The slots that may hold a tensor, each once. */
+  int64_t
+      *known_cheap; /* By instruction: one more than the input elements that were last found so. */
+  int *occupied;    /* The slots that may hold a tensor, each once. */
   bool *is_occupied;
   int occupied_count;
   int64_t stored; /* Elements since the last sweep. */

@@ -65,19 +65,17 @@ static weir_status failure_of(const weir_node *node) {
 }
 
 /* Makes an input that nobody else will read into an output, if it is of the right size. */
-static inline bool take_over(weir_call *call, int input, int output, weir_dtype dtype,
-                             const weir_shape *shape) {
+WEIR_INLINE bool take_over(weir_call *call, int input, int output, weir_dtype dtype,
+                           const weir_shape *shape) {
   weir_tensor *tensor = call->inputs[input];
   if (!weir_call_may_overwrite(call, input) || tensor->dtype != dtype ||
       !weir_shape_equal(&tensor->shape, shape))
     return false;
-  /* No other thread knows of it, so the count needs no locked instruction. */
-  atomic_store_explicit(&tensor->references, 2, memory_order_relaxed);
-  call->outputs[output] = tensor;
+  weir_call_forward(call, input, output);
   return true;
 }
 
-static inline weir_status make_output(weir_call *call, const weir_shape *shape) {
+WEIR_INLINE weir_status make_output(weir_call *call, const weir_shape *shape) {
   for (int i = 0; call->spare_inputs && i < call->node->input_count; i++)
     if (take_over(call, i, 0, call->node->dtypes[0], shape)) return WEIR_OK;
   return weir_call_allocate(call, 0, shape);
@@ -95,10 +93,10 @@ static weir_status run_scalars(weir_call *call, weir_quick *quick) {
 }
 
 /* Each input is a scalar, or is like `model`. */
-static inline weir_status run_small(weir_call *call, weir_loop *loop, const weir_tensor *model) {
+WEIR_INLINE weir_status run_small(weir_call *call, int arity, weir_loop *loop,
+                                  const weir_tensor *model) {
   _Alignas(64) char repeated[3][MOST_SMALL * sizeof(int64_t)];
   const void *operands[3] = {0};
-  const int arity = call->node->input_count;
   for (int i = 0; i < arity; i++) {
     const weir_tensor *input = call->inputs[i];
     operands[i] = input->data;
@@ -136,12 +134,12 @@ static weir_status run_tiles(weir_call *call, const weir_shape *shape, int speci
   return tiles.failed < WEIR_MOST_VALUES ? failure_of(node) : WEIR_OK;
 }
 
-weir_status weir_elementwise_kernel(weir_call *call) {
+WEIR_INLINE weir_status run_node(weir_call *call, int arity) {
   const weir_node *node = call->node;
-  const weir_tensor *model = call->inputs[node->input_count - 1];
+  const weir_tensor *model = call->inputs[arity - 1];
   const weir_dtype dtype = model->dtype;
   bool plain = true, mixed = false; /* Scalars and tensors of one shape; some of each. */
-  for (int i = 0; i < node->input_count - 1; i++) {
+  for (int i = 0; i < arity - 1; i++) {
     const weir_tensor *input = call->inputs[i];
     mixed |= !input->shape.rank != !model->shape.rank;
     if (!model->shape.rank)
@@ -156,7 +154,16 @@ weir_status weir_elementwise_kernel(weir_call *call) {
   if (!plain || model->count > MOST_SMALL || !formula->loops || dtype == WEIR_STRING)
     return run_tiles(call, plain ? &model->shape : &shape, -1, NULL);
   if (!model->shape.rank) return run_scalars(call, formula->quick);
-  return run_small(call, formula->loops[weir_vector_level()], model);
+  return run_small(call, arity, formula->loops[weir_vector_level()], model);
+}
+
+/* A constant arity unrolls the loops over the inputs, which are much of a small tensor's time. */
+weir_status weir_elementwise_kernel(weir_call *call) {
+  switch (call->node->input_count) {
+    case 1: return run_node(call, 1);
+    case 2: return run_node(call, 2);
+    default: return run_node(call, 3);
+  }
 }
 
 weir_status weir_elementwise_along(weir_call *call, int input, int axis) {

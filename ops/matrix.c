@@ -73,7 +73,9 @@ static weir_status multiply_widened(const weir_call *call, weir_tensor **wide) {
 }
 
 static weir_status product_kernel(weir_call *call) {
-  WEIR_TRY(weir_call_output(call, 0));
+  weir_shape shape;
+  WEIR_TRY(product_shape(call, 0, &shape));
+  WEIR_TRY(weir_call_allocate(call, 0, &shape));
   const weir_dtype dtype = call->node->dtypes[0];
   if (weir_widened(dtype) == dtype) return multiply(call, call->inputs, call->outputs[0]);
   weir_tensor *wide[3] = {0};

@@ -17,6 +17,7 @@ enum {
   ROWS = 6,         /* With four vectors a row, 24 of 32 registers; with two, 12 of 16. */
   MOST_VECTORS = 4, /* In a panel. */
   PANEL_DEPTH = 256,
+  FEW_ROWS = 2 * ROWS,    /* For so few, copying a panel does not pay. */
   BLOCK_ROWS = 44 * ROWS, /* That share one copy of a panel. */
 };
 
@@ -180,8 +181,7 @@ static void multiply_panel(const weir_product *product, const routines *typed, i
   strip part = {.left = *left, .columns = columns, .out_pitch = right->lines};
   part.left.lines = WEIR_MIN(BLOCK_ROWS, left->lines - row);
   part.out = product->out + (row * right->lines + column) * size;
-  /* A copy pays only if it is read many times. */
-  const bool in_place = right->across == 1 && columns == width && part.left.lines <= 2 * ROWS;
+  const bool in_place = right->across == 1 && columns == width && part.left.lines <= FEW_ROWS;
   for (int64_t k = 0; k < product->depth; k += PANEL_DEPTH, part.adds = true) {
     part.depth = WEIR_MIN(PANEL_DEPTH, product->depth - k);
     part.left.data = left->data + (row * left->across + k * left->along) * size;
@@ -224,15 +224,22 @@ double weir_product_ns(const weir_product *product) {
 
 weir_status weir_product_run(const weir_call *call, weir_product *product) {
   const routines *typed = routines_for(product->dtype);
-  const int64_t count = product->left.lines * product->right.lines;
-  if (!count) return WEIR_OK;
-  /* A column is laid out as a row is, so a matrix times a vector can be turned round. */
-  if (product->right.lines == 1 && product->left.along != 1) {
-    const weir_factor left = product->left;
-    product->left = product->right;
-    product->right = left;
-  }
   const weir_factor *left = &product->left, *right = &product->right;
+  const int64_t count = left->lines * right->lines;
+  if (!count) return WEIR_OK;
+  /* One panel that lies ready, as a small layer's weights do, needs none of the planning below. */
+  if (right->lines == typed->lanes * typed->vectors && right->across == 1 &&
+      left->lines <= FEW_ROWS && product->depth <= PANEL_DEPTH) {
+    typed->multiply(&(strip){*left, right->data, product->out, product->depth, right->lines,
+                             right->along, right->lines});
+    return WEIR_OK;
+  }
+  /* A column is laid out as a row is, so a matrix times a vector can be turned round. */
+  if (right->lines == 1 && left->along != 1) {
+    const weir_factor matrix = *left;
+    product->left = *right;
+    product->right = matrix;
+  }
   const double ns = weir_product_ns(product);
   const bool thin = left->along == 1 && right->along == 1 && product->depth >= 2 * typed->lanes &&
                     WEIR_MIN(left->lines, right->lines) < ROWS / 2;

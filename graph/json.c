@@ -19,7 +19,7 @@ typedef struct {
 
 static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 static bool starts(const char *text, const char *with) {
-  return !strncmp(text, with, strlen(with));
+  return *text == *with && !strncmp(text, with, strlen(with));
 }
 
 weir_status weir_json_locate(const weir_json *json, const char *at, weir_status status) {

@@ -45,7 +45,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The weir program, and libweir with its header.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-# dpkg-shlibdeps sees only what is linked, not what is opened or started at first use.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libdnnl2)
+# For drawing graphs, and for building against the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, libuv1-dev, libcjson-dev, pkgconf")
 include(CPack)

@@ -265,7 +265,8 @@ static weir_status bind_names(weir_draft *draft, weir_body *body) {
   }
   for (int i = 0; i < body->nodes.count; i++)
     WEIR_TRY(weir_draft_blame(draft, &nodes[i], resolve_inputs(draft, body, &nodes[i])));
-  WEIR_TRY(resolve_results(draft, body));
+  weir_status status = resolve_results(draft, body);
+  if (status) return body->at ? weir_json_locate(&draft->json, body->at, status) : status;
   for (weir_draft_node *node = nodes; node && node < nodes + body->nodes.count; node++) {
     node->beside_loops = has_loops;
     if (!weir_op_is_lacking(node->base.op)) continue;
@@ -286,7 +287,8 @@ typedef struct caller {
 
 static weir_status recursion(const weir_body *function, const caller *from) {
   weir_status status = WEIR_INVALID("'%s'", function->name);
-  for (const weir_body *last = NULL; last != function; last = from->body, from = from->outer)
+  for (const weir_body *last = NULL; from && last != function;
+       last = from->body, from = from->outer)
     status = weir_status_prefix(status, "'%s' -> ", from->body->name);
   return weir_status_prefix(
       status, "functions are inlined, so they cannot be recursive; use While in place of ");

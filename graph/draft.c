@@ -211,11 +211,11 @@ weir_status weir_draft_function(weir_draft *draft, const char *name, weir_body *
 
 weir_status weir_draft_argument(weir_draft *draft, weir_body *function, const char *name,
                                 weir_dtype dtype) {
-  weir_draft_node *node;
-  WEIR_TRY(weir_draft_add(draft, function, name, "Identity", 0, &node));
+  WEIR_TRY(weir_draft_add(draft, function, name, "Identity", 0, &(weir_draft_node *){0}));
+  weir_draft_node *node = &function->nodes.items[function->argument_count++];
+  node->at = function->at;
   node->attrs[0].dtype = dtype;
   node->base.output_count = 1;
-  function->argument_count++;
   return WEIR_OK;
 }
 

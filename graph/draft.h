@@ -65,7 +65,7 @@ typedef struct weir_draft_node {
   weir_note *notes;
   const char *at;    /* Where it starts in the draft's text, for errors, or NULL. */
   unsigned given;    /* The set of attributes that have been set. */
-  bool beside_loops; /* It is a call in a body that has Enters. */
+  bool beside_loops; /* Its body has Enters. */
 } weir_draft_node;
 
 typedef WEIR_LIST(weir_source) weir_source_list;
@@ -73,6 +73,7 @@ typedef WEIR_LIST(weir_source) weir_source_list;
 /* The nodes of the graph itself, or of one function. */
 typedef struct weir_body {
   const char *name; /* NULL for the graph. */
+  const char *at;   /* As a node's. */
   WEIR_LIST(weir_draft_node) nodes;
   int argument_count;                /* The first nodes are the arguments. */
   weir_source_list results, effects; /* Push onto these. An effect is "n" or "^n". */

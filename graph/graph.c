@@ -48,11 +48,10 @@ weir_status weir_graph_node(const weir_graph *graph, const char *reference,
                             const weir_node **node) {
   const weir_reference parts = weir_reference_split(reference);
   const int index = weir_table_get(&graph->names, parts.name, parts.length);
-  if (index < 0)
-    return weir_reference_unknown(&parts, WEIR_NOT_FOUND, graph->nodes, graph->node_count,
-                                  sizeof *graph->nodes);
-  *node = &graph->nodes[index];
-  return WEIR_OK;
+  *node = index < 0 ? NULL : &graph->nodes[index];
+  return *node ? WEIR_OK
+               : weir_reference_unknown(&parts, WEIR_NOT_FOUND, graph->nodes, graph->node_count,
+                                        sizeof *graph->nodes);
 }
 
 weir_status weir_lacking_kernel(weir_call *call) {
@@ -62,10 +61,11 @@ weir_status weir_lacking_kernel(weir_call *call) {
 
 weir_status weir_graph_find(const weir_graph *graph, const char *name, weir_edge *edge) {
   const weir_reference parts = weir_reference_split(name);
-  const weir_node *node = NULL;
+  const weir_node *node;
   int output;
-  WEIR_TRY(weir_graph_node(graph, name, &node));
-  weir_status status = weir_reference_output(&parts, node, &output);
+  weir_status status = weir_graph_node(graph, name, &node);
+  if (!node) return status;
+  status = weir_reference_output(&parts, node, &output);
   if (status && weir_op_is_lacking(node->op)) { /* Nobody knows how many outputs it has. */
     weir_status_free(status);
     return weir_lacking_kernel(&(weir_call){.node = node});

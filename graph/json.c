@@ -225,7 +225,7 @@ static weir_status scan_value(weir_json *json, scan *pass) {
     json->at += strlen(word);
     return WEIR_OK;
   }
-  for (bool more, opening = true;; opening = false) {
+  for (bool more = false, opening = true;; opening = false) {
     WEIR_TRY(advance(json, first == '[' ? ']' : '}', opening, &more));
     if (!more) return WEIR_OK;
     if (first == '{') {
@@ -286,7 +286,7 @@ weir_status weir_json_quote(weir_json *json, weir_arena *arena, const char **tex
 weir_status weir_json_each(weir_json *json, char bracket, weir_json_visitor *visit, void *context) {
   if (weir_json_peek(json) != bracket)
     return unexpected(json, bracket == '[' ? "a list, in [ ]" : "an object, in { }");
-  for (bool more, opening = true;; opening = false) {
+  for (bool more = false, opening = true;; opening = false) {
     WEIR_TRY(advance(json, bracket == '[' ? ']' : '}', opening, &more));
     if (!more) return WEIR_OK;
     cJSON *key = NULL;

@@ -113,7 +113,7 @@ weir_status weir_graph_load(const char *path, weir_graph **out_graph) {
   weir_status status = read_stream(stream, name, &text, &length);
   if (!piped) fclose(stream);
   if (!status && slash) status = weir_arena_copy(&arena, path, slash - path, &folder);
-  if (!status) status = make_graph(name, text, length, folder, out_graph);
+  if (!status && text) status = make_graph(name, text, length, folder, out_graph);
   weir_arena_free(&arena);
   weir_free(text);
   return status;

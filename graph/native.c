@@ -241,6 +241,7 @@ static weir_status read_function_member(weir_json *json, const char *key, void *
 static weir_status read_function(weir_json *json, const char *name, void *draft) {
   reader in = {.draft = draft};
   WEIR_TRY(weir_json_locate(json, json->at, weir_draft_function(draft, name, &in.body)));
+  in.body->at = json->at;
   WEIR_TRY(weir_json_each(json, '{', read_function_member, &in));
   return in.nodes.at ? weir_json_each(&in.nodes, '[', read_node, &in) : WEIR_OK;
 }

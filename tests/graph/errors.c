@@ -179,7 +179,7 @@ static const refusal bad_calls[] = {
     {WITH(", `same`: {}", "NoOp", "", ""), "two functions are named 'same'"},
     {WITH(", `f`: {`output`: []}", "NoOp", "", ""), "did you mean 'outputs'?"},
     {WITH(", `f`: {`outputs`: [`y`]}", "NoOp", "", ""),
-     "output 0 of function 'f': there is no node"},
+     "column 66: output 0 of function 'f': there is no node"},
     {WITH(", `f`: {`nodes`: [" NODE("Neg", "`x`", "") "]}", "NoOp", "", ""), "sees only its own",
      "n"},
     {WITH(", `f`: {`nodes`: [" NODE("PartitionedCall", "", "`f`: `f`") "]}", "NoOp", "", ""),

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "graph/graphdef.h"
 #include "graph/stages.h"
 
 enum { LARGEST_FILE = 1 << 30 };
@@ -43,9 +44,8 @@ static weir_status read_any_form(weir_draft *draft) {
     if (!found) WEIR_TRY(status);
   }
   switch (found) {
-    case GRAPHDEF: return refuse(draft, "this is a GraphDef, which weir cannot read yet");
-    case TENSORFLOW_JS:
-      return refuse(draft, "this is a TensorFlow.js model, which weir cannot read yet");
+    case GRAPHDEF: return weir_read_graphdef(draft);
+    case TENSORFLOW_JS: return weir_read_tensorflow_js(draft);
     case CASES:
       return refuse(draft,
                     "this file holds cases for the graph that its \"graph\" key names; load "

@@ -17,7 +17,7 @@ static bool is_op(const weir_draft_node *node, const char *name) {
 static weir_status read_source(weir_draft *draft, const cJSON *value, weir_source *source) {
   const char *name;
   if (!weir_json_is_string(value)) {
-    source->output = WEIR_IMMEDIATE;
+    *source = (weir_source){.output = WEIR_IMMEDIATE};
     return weir_draft_literal(draft, value, WEIR_NO_DTYPE, &source->literal);
   }
   WEIR_TRY(weir_json_text(value, NULL, &name));

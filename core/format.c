@@ -59,6 +59,13 @@ size_t weir_printable_length(const char *bytes, size_t available) {
   return steers_a_terminal(character) ? 0 : length;
 }
 
+bool weir_is_utf8(const char *bytes, size_t length) {
+  for (size_t at = 0, size; at < length; at += size)
+    if (!(size = decode((const unsigned char *)bytes + at, length - at, &(uint32_t){0})))
+      return false;
+  return true;
+}
+
 /* Writes about `most` bytes of it, and returns roughly how many columns that took. */
 static int put_string(const char *bytes, size_t length, size_t most, FILE *stream) {
   static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";

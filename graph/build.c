@@ -86,15 +86,6 @@ static weir_status place_targets(weir_graph *graph, const weir_source_list *list
 
 /* ---- Cycles ---- */
 
-/* The node that an input must come after: none for an immediate or a back edge. */
-static const weir_node *predecessor(const weir_node *node, int input) {
-  const weir_edge *edge = &node->inputs[input];
-  if (edge->output == WEIR_IMMEDIATE) return NULL;
-  const bool back = node->op->role == WEIR_ROLE_MERGE && input < node->input_count &&
-                    edge->node->op->role == WEIR_ROLE_NEXT_ITERATION;
-  return back ? NULL : edge->node;
-}
-
 /* `path` starts at the newest node of the walk; each node on it is an input of the next. */
 static weir_status cycle(const weir_graph *graph, const int *path, const weir_node *last) {
   enum { MOST_LISTED = 50 };
@@ -114,11 +105,11 @@ static weir_status cycle(const weir_graph *graph, const int *path, const weir_no
 static weir_status find_depth(const weir_node *node, mark *marks) {
   const weir_role role = node->op->role;
   int input = 0;
-  while (input < weir_edge_count(node) && !predecessor(node, input)) input++;
+  while (input < weir_edge_count(node) && !weir_predecessor(node, input)) input++;
   if (role == WEIR_ROLE_MERGE && input >= node->input_count)
     return WEIR_INVALID("this Merge is fed by NextIteration alone; it needs an Enter to start it");
   if (input < weir_edge_count(node))
-    marks[node->index].depth = marks[predecessor(node, input)->index].depth;
+    marks[node->index].depth = marks[weir_predecessor(node, input)->index].depth;
   marks[node->index].depth += (role == WEIR_ROLE_ENTER) - (role == WEIR_ROLE_EXIT);
   return WEIR_OK;
 }
@@ -140,7 +131,7 @@ static weir_status sort(const weir_draft *draft, mark *marks, int *order) {
         *order++ = *path++;
         continue;
       }
-      const weir_node *before = predecessor(node, own->next_input++);
+      const weir_node *before = weir_predecessor(node, own->next_input++);
       if (!before || marks[before->index].sorted) continue;
       if (marks[before->index].seen)
         return weir_draft_blame(draft, &drafts[before->index], cycle(graph, path, before));

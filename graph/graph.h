@@ -31,6 +31,7 @@ struct weir_graph {
   weir_node *nodes;
   int node_count, port_count;
   const char *doc;
+  const char *cases;                /* The text of the file's, unread, or NULL. */
   weir_request request;             /* The sample feed and the default fetches. */
   weir_request *own_request;        /* What `request` is a copy of. */
   const weir_note **notes;          /* For each node; NULL if none has any. */
@@ -50,6 +51,15 @@ static inline weir_edge weir_edge_from(const weir_node *node, int output) {
 
 static inline int weir_edge_count(const weir_node *node) {
   return node->input_count + node->control_count;
+}
+
+/* The node that an input must come after: none for an immediate or a back edge. */
+static inline const weir_node *weir_predecessor(const weir_node *node, int input) {
+  const weir_edge *edge = &node->inputs[input];
+  if (edge->output == WEIR_IMMEDIATE) return NULL;
+  const bool back = node->op->role == WEIR_ROLE_MERGE && input < node->input_count &&
+                    edge->node->op->role == WEIR_ROLE_NEXT_ITERATION;
+  return back ? NULL : edge->node;
 }
 
 static inline bool weir_is_stand_in(const weir_graph *graph, const weir_node *node) {

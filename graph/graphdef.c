@@ -34,30 +34,35 @@ static weir_status push_name(weir_draft *draft, const cJSON *value, weir_source_
   return WEIR_OK;
 }
 
-static weir_status push_names(weir_draft *draft, const cJSON *message, const char *field, bool map,
-                              weir_source_list *list) {
-  const cJSON *item;
-  WEIR_TRY(weir_proto_items(message, field, map, &item));
-  for (; item; item = item->next) WEIR_TRY(push_name(draft, item, list));
+/* ---- Nodes ---- */
+
+static weir_status read_text(weir_import *in, const cJSON *value, const char **text) {
+  weir_attr attr;
+  WEIR_TRY(weir_import_attr(in, &(weir_attr_definition){.kind = WEIR_ATTR_STRING}, value, &attr));
+  *text = attr.text;
   return WEIR_OK;
 }
 
-/* ---- Nodes ---- */
-
-static weir_status read_note(weir_draft *draft, weir_draft_node *node, const cJSON *value) {
-  static const char *const heeded[] = {"_lower_using_switch_merge",
-                                       "_lower_as_multi_device_function", WEIR_STAND_IN};
-  for (int i = 0; i < WEIR_LENGTH(heeded); i++)
-    if (!strcmp(value->string, heeded[i]) && cJSON_IsTrue(weir_proto_field(value, "b")))
-      return weir_draft_note(draft, node, heeded[i], "true");
-  return WEIR_OK;
+static weir_status read_note(weir_import *in, weir_draft_node *node, const cJSON *value) {
+  const char *key = value->string, *text;
+  weir_json json;
+  if (!strcmp(key, "_lower_using_switch_merge") || !strcmp(key, "_lower_as_multi_device_function"))
+    return cJSON_IsTrue(weir_proto_field(value, "b"))
+               ? weir_draft_note(in->draft, node, key, "true")
+               : WEIR_OK;
+  if (!strcmp(key, WEIR_DOC_ATTR)) return read_text(in, value, &node->base.doc);
+  if (strncmp(key, WEIR_NOTE_ATTR "_", strlen(WEIR_NOTE_ATTR "_")) != 0) return WEIR_OK;
+  WEIR_TRY(read_text(in, value, &text));
+  WEIR_TRY(weir_json_open(&json, NULL, text, strlen(text)));
+  WEIR_TRY(weir_json_quote(&json, &in->draft->arena, &text));
+  return weir_draft_note(in->draft, node, key + strlen(WEIR_NOTE_ATTR), text);
 }
 
 /* As in TensorFlow, an attribute that the op does not have is ignored. */
 static weir_status read_attr(weir_import *in, weir_draft_node *node, const cJSON *value) {
   const weir_op *op = node->base.op;
   const int index = weir_attr_index(op, value->string);
-  if (index < 0) return read_note(in->draft, node, value);
+  if (index < 0) return read_note(in, node, value);
   if (node->given >> index & 1) return WEIR_INVALID("it is given twice");
   weir_attr attr = {0};
   if (weir_proto_field(value, "placeholder")) { /* The caller's to say; a dtype is inferred. */
@@ -108,28 +113,32 @@ static weir_status check_fields(const cJSON *proto) {
   return WEIR_OK;
 }
 
-static weir_status read_about(weir_import *in, const cJSON *proto) {
-  const cJSON *value = weir_proto_field(weir_proto_field(proto, "attr"), "_json");
-  weir_attr attr;
-  weir_json json;
-  WEIR_TRY(weir_import_attr(in, &(weir_attr_definition){.kind = WEIR_ATTR_STRING}, value, &attr));
-  WEIR_TRY(weir_json_open(&json, "_json", attr.text, strlen(attr.text)));
-  (void)json;
-  return WEIR_OK;
+static weir_status read_about(weir_import *in, const cJSON *value) {
+  weir_draft *draft = in->draft;
+  const weir_json file = draft->json;
+  const int nodes = draft->main.nodes.count, functions = draft->functions.count;
+  const char *text;
+  WEIR_TRY(read_text(in, value, &text));
+  weir_status status = weir_json_open(&draft->json, WEIR_ABOUT_ATTR, text, strlen(text));
+  if (!status) status = weir_read_native(draft);
+  draft->json = file;
+  if (status || (nodes == draft->main.nodes.count && functions == draft->functions.count))
+    return status;
+  return WEIR_INVALID("'" WEIR_ABOUT_ATTR "' may hold no nodes and no functions");
 }
 
 static weir_status add_node(weir_import *in, const cJSON *proto, const char *at) {
   weir_draft *draft = in->draft;
-  const cJSON *input;
+  const cJSON *about = weir_proto_field(weir_proto_field(proto, "attr"), WEIR_ABOUT_ATTR), *input;
   const char *name, *op;
   weir_draft_node *node;
   WEIR_TRY(check_fields(proto));
   WEIR_TRY(weir_proto_text(proto, "name", &name));
   WEIR_TRY(weir_proto_text(proto, "op", &op));
-  if (!strcmp(name, WEIR_ABOUT_NODE)) return read_about(in, proto);
-  if (!strcmp(name, WEIR_INIT_NODE)) return push_names(draft, proto, "input", false, &draft->init);
-  if (!strcmp(name, WEIR_EFFECTS_NODE))
-    return push_names(draft, proto, "input", false, &in->body->effects);
+  if (about) return read_about(in, about);
+  if (!strcmp(op, "NoOp") &&
+      (!strcmp(name, WEIR_RESERVED "init") || !strcmp(name, WEIR_RESERVED "effects")))
+    return WEIR_OK;
   WEIR_TRY(read_name(weir_proto_field(proto, "name"), &name));
   WEIR_TRY(weir_proto_items(proto, "input", false, &input));
   WEIR_TRY(weir_draft_add(draft, in->body, name, current_name(op),
@@ -206,7 +215,9 @@ static weir_status read_results(weir_import *in, function *found, const cJSON *s
     if (index < 0) return WEIR_INVALID("\"ret\" has nothing for the output '%s'", name);
     WEIR_TRY(push_name(in->draft, found->returns.items[index], &in->body->results));
   }
-  return push_names(in->draft, found->fields, "controlRet", true, &in->body->effects);
+  WEIR_TRY(weir_proto_items(found->fields, "controlRet", true, &item));
+  for (; item; item = item->next) WEIR_TRY(push_name(in->draft, item, &in->body->effects));
+  return WEIR_OK;
 }
 
 static weir_status declare_function(weir_import *in, function *found) {

@@ -7,12 +7,13 @@
 
 #include "graph/draft.h"
 
-/* An export keeps what a GraphDef has no place for under names that start with WEIR_RESERVED. */
+/* An export keeps what a GraphDef has no place for under these names. Its NoOps "weir.init" and
+ * "weir.effects" are for TensorFlow's users, and "weir.about" is for the way back. */
 #define WEIR_RESERVED "weir."
-#define WEIR_INIT_NODE WEIR_RESERVED "init"       /* A NoOp that waits for those nodes. */
-#define WEIR_EFFECTS_NODE WEIR_RESERVED "effects" /* Another. */
-#define WEIR_ABOUT_NODE WEIR_RESERVED "about"     /* Its "_json" has a native file's other keys. */
 #define WEIR_ESCAPED WEIR_RESERVED "name/" /* Then a name, with some bytes in hex, as in ".2A". */
+#define WEIR_ABOUT_ATTR "_weir.about"      /* A native file without nodes. */
+#define WEIR_DOC_ATTR "_weir.doc"
+#define WEIR_NOTE_ATTR "_weir.note" /* Then a note's name. */
 
 typedef struct weir_import {
   weir_draft *draft;
@@ -39,7 +40,6 @@ weir_status weir_proto_text(const cJSON *message, const char *field, const char 
 
 /* The field of an AttrValue for each kind of attribute, and of a TensorProto for each dtype. */
 extern const char *const weir_proto_attr_fields[], *const weir_proto_tensor_fields[];
-extern const char weir_base64_digits[];
 
 weir_status weir_import_dtype(weir_import *in, const cJSON *value, weir_dtype *dtype);
 /* A TensorProto, or NULL if weir lacks its dtype. `name` is its Const's. */

@@ -15,9 +15,6 @@ const char *const weir_proto_tensor_fields[WEIR_DTYPE_COUNT] = {
     [WEIR_FLOAT16] = "halfVal",   [WEIR_BFLOAT16] = "halfVal", [WEIR_FLOAT32] = "floatVal",
     [WEIR_FLOAT64] = "doubleVal", [WEIR_STRING] = "stringVal"};
 
-const char weir_base64_digits[] =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 /* ---- Fields ---- */
 
 bool weir_proto_is(const char *key, const char *field) {

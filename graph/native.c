@@ -246,6 +246,12 @@ static weir_status read_function(weir_json *json, const char *name, void *draft)
   return in.nodes.at ? weir_json_each(&in.nodes, '[', read_node, &in) : WEIR_OK;
 }
 
+static weir_status keep_cases(weir_json *json, weir_graph *graph) {
+  const char *start = json->at;
+  WEIR_TRY(weir_json_skip(json));
+  return weir_arena_copy(&graph->arena, start, json->at - start, &graph->cases);
+}
+
 static weir_status read_file_member(weir_json *json, const char *key, void *context) {
   static const char *const keys[FILE_KEYS + 1] = {"nodes",   "effects", "doc",       "feed",
                                                   "fetch",   "init",    "functions", "cases",
@@ -256,7 +262,7 @@ static weir_status read_file_member(weir_json *json, const char *key, void *cont
   switch (index) {
     case NODES: return weir_json_each(json, '[', read_node, in);
     case FUNCTIONS: return weir_json_each(json, '{', read_function, in->draft);
-    case CASES: return weir_json_skip(json);
+    case CASES: return keep_cases(json, in->draft->graph);
     default: return read_whole(json, in, key, index);
   }
 }

@@ -1,12 +1,9 @@
 /* convert.c: `weir convert`: writes a graph in weir's own form, or in TensorFlow's. */
 #include "job.h"
 
-#pragma weak weir_graph_write
-
 static int form = WEIR_FORM_NATIVE;
 
 static int convert(char **arguments) {
-  if (!weir_graph_write) return report(weir_fail(WEIR_UNIMPLEMENTED, "no writer"), EXIT_FAILED);
   struct job job;
   output_file file;
   weir_status status = job_open(&job, arguments[0]);

@@ -1,0 +1,20 @@
+/* narrate.h: a run in words. All of it is on one line, and safe on a terminal. */
+#ifndef WEIR_TOOLS_NARRATE_H
+#define WEIR_TOOLS_NARRATE_H
+
+#include "weir.h"
+
+/* "[1, 2]", shortened if large; or "live" for a token with no tensor, "dead" or "absent". */
+void put_value(FILE *stream, const weir_token *token);
+/* "2 NaN, 1 -Inf", and nothing for a tensor that has neither. Returns whether it wrote. */
+bool put_abnormal(FILE *stream, const weir_tensor *tensor);
+/* An input as a graph file spells it: "n", "n:1", "gate:true", "^n", or an immediate's value. */
+void put_source(FILE *stream, const weir_edge *edge);
+/* Which output of a Switch this is: "false" or "true". NULL for any other op. */
+const char *switch_side(const weir_node *node, int output);
+
+/* One sentence that says what happened and why, for a FIRED, DEAD, FAILED or STALLED event. Each
+ * node's name stands between two of `quote`. */
+void put_story(FILE *stream, const weir_event *event, char quote);
+
+#endif

@@ -88,4 +88,5 @@ class Batch(WeirTest):
         print("{}", file=weir.stdin, flush=True)
         weir.stdout.readline()
         weir.send_signal(signal.SIGINT)
+        weir.stdin.close()  # ThreadSanitizer holds a signal back until read() returns.
         self.assertEqual(weir.wait(PATIENCE), -signal.SIGINT)

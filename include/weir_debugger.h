@@ -1,0 +1,14 @@
+/* weir_debugger.h: what an observer needs to look into variables. */
+#ifndef WEIR_DEBUGGER_H
+#define WEIR_DEBUGGER_H
+
+#include "weir.h"
+
+#pragma GCC visibility push(default)
+
+/* From an observer: the present value behind a reference or a variable's handle. NULL for any other
+ * tensor, and for a variable that is not set. */
+weir_tensor *weir_tensor_variable(const weir_tensor *tensor);
+
+#pragma GCC visibility pop
+#endif

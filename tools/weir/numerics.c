@@ -1,0 +1,374 @@
+/* numerics.c: --check-numerics: finds where a NaN or an infinity first comes from.
+ *
+ * 1. A value is examined where it enters the run: as a feed, as the output of a node that can make
+ *    one, or in a variable. Whatever passes it on is not scanned again.
+ * 2. So a bad value that a node takes in is exempt, or else its origin has been reported, which
+ *    makes it *known*. Only --keep-going gets that far, and only then is anything tracked.
+ * 3. A NaN made from an infinity is an origin unless that infinity is known. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "job.h"
+#include "origin.h"
+#include "weir_debugger.h"
+
+enum { MOST_LISTED = 10 }; /* For one node in one run. */
+
+static bool checking, keep_going;
+static text_list allowed;
+
+typedef struct node_rules {
+  bool allowed, computes;
+  bool sets, updates; /* The variable at input 0. */
+  int64_t run, found; /* How often it was an origin, in the latest run in which it was. */
+} node_rules;
+
+/* A feed, a variable, a stack or a tensor array. */
+typedef struct holder {
+  const void *address;
+  int64_t known_in; /* The latest run in which it held a known value. */
+  bool examined;    /* All that it holds is finite or exempt. */
+} holder;
+
+typedef struct checker {
+  struct job *job;
+  node_rules *rules;
+  void *holders;
+  weir_tensor *before; /* The value of the variable that is being updated. */
+  int64_t total;
+  /* The rest is of one run. */
+  int64_t found, listed;
+  bool *known; /* By a firing's serial: whether its outputs hold a known value. */
+  uint64_t known_size;
+  FILE *origins; /* As JSON. */
+  char *origins_text;
+  size_t origins_size;
+} checker;
+
+/* ---- What is known ---- */
+
+static int compare_holders(const void *a, const void *b) {
+  return memcmp(&((const holder *)a)->address, &((const holder *)b)->address, sizeof(void *));
+}
+
+static holder *find_holder(const checker *check, const weir_tensor *tensor) {
+  holder **found = tfind(&(holder){tensor}, &check->holders, compare_holders);
+  return found ? *found : NULL;
+}
+
+/* Records that all in it is finite or exempt, or else that some of it is known. */
+static weir_status note_holder(checker *check, const weir_tensor *tensor, bool known) {
+  holder *noted = find_holder(check, tensor);
+  if (!noted) {
+    if (!(noted = malloc(sizeof *noted))) return out_of_memory();
+    noted->address = tensor;
+    if (!tsearch(noted, &check->holders, compare_holders)) {
+      free(noted);
+      return out_of_memory();
+    }
+  }
+  *noted = (holder){tensor, known ? check->job->runs : 0, !known};
+  return WEIR_OK;
+}
+
+static weir_status note_known(checker *check, uint64_t serial, bool holds) {
+  if (serial >= check->known_size) {
+    bool *known = realloc(check->known, 2 * serial * sizeof *known);
+    if (!known) return out_of_memory();
+    memset(known + check->known_size, 0, (2 * serial - check->known_size) * sizeof *known);
+    check->known = known;
+    check->known_size = 2 * serial;
+  }
+  check->known[serial] = holds;
+  return WEIR_OK;
+}
+
+static bool is_known(const checker *check, const weir_token *token) {
+  if (!check->found || !token->tensor) return false;
+  const bool is_resource = weir_tensor_dtype(token->tensor) == WEIR_RESOURCE;
+  if (token->source && !is_resource)
+    return token->source < check->known_size && check->known[token->source];
+  const holder *noted = find_holder(check, token->tensor);
+  return noted && noted->known_in == check->job->runs;
+}
+
+static bool takes_known(const checker *check, const weir_event *event) {
+  const node_rules *rules = &check->rules[event->node->index];
+  for (int i = rules->sets; check->found && i < event->node->input_count; i++)
+    if (is_known(check, &event->inputs[i])) return true;
+  return false;
+}
+
+/* A node such as Select may leave out the known values that it took in. */
+static bool may_pass_on(const weir_event *event) {
+  for (int i = 0; i < event->node->output_count; i++) {
+    const weir_tensor *output = event->outputs[i].tensor;
+    if (output &&
+        (event->node->op->role != WEIR_ROLE_COMPUTE || weir_tensor_dtype(output) > WEIR_STRING ||
+         weir_tensor_find_first(output, WEIR_CHECK_ABNORMAL) >= 0))
+      return true;
+  }
+  return false;
+}
+
+/* Passes what is known on to a firing's outputs, and to the resource that it writes. */
+static weir_status follow(checker *check, const weir_event *event, bool took_known,
+                          bool is_origin) {
+  const weir_node *node = event->node;
+  const weir_tensor *target = node->input_count > 1 ? event->inputs[0].tensor : NULL;
+  if (node->op->flags & WEIR_OP_STATEFUL && target && weir_tensor_dtype(target) == WEIR_RESOURCE) {
+    const bool stored = is_origin || took_known;
+    if (stored || check->rules[node->index].sets) WEIR_TRY(note_holder(check, target, stored));
+  }
+  if (!took_known && !is_origin) return WEIR_OK;
+  return note_known(check, event->serial, is_origin || may_pass_on(event));
+}
+
+/* ---- Reporting ---- */
+
+typedef struct finding {
+  computation made; /* Without inputs if the value was not computed in this run. */
+  int64_t element;
+  const weir_iteration *where;
+  const char *variable; /* The node that it came through, if a variable held it. */
+} finding;
+
+static void put_finding(FILE *stream, const finding *found) {
+  const computation *made = &found->made;
+  if (made->inputs) {
+    put_origin(stream, made, found->element);
+    fputs(" gave ", stream);
+    put_element(stream, made->output, found->element);
+    put_origin_inputs(stream, made, found->element);
+  } else {
+    if (found->variable) fprintf(stream, "the variable '%s' holds ", found->variable);
+    if (!found->variable) fputs("the feed has ", stream);
+    put_element(stream, made->output, found->element);
+    if (weir_tensor_shape(made->output)->rank) {
+      fputs(" at ", stream);
+      put_position(stream, made->output, found->element);
+    }
+    if (found->variable) fputs(", from init or an earlier run", stream);
+  }
+  if (!found->where || !found->where->parent) return;
+  fputs(" (in ", stream);
+  put_iteration(stream, found->where);
+  fputc(')', stream);
+}
+
+static void list_finding(checker *check, const finding *found, const char *message) {
+  FILE *stream = check->origins;
+  fputs(check->listed++ ? ", {\"node\": " : "{\"node\": ", stream);
+  put_json_string(stream, found->made.node->name);
+  fputs(", \"frame\": ", stream);
+  put_json_string(stream, found->where ? found->where->frame : "");
+  fprintf(stream,
+          ", \"iteration\": %" PRId64 ", \"element\": ", found->where ? found->where->index : 0);
+  put_position(stream, found->made.output, found->element);
+  fputs(", \"message\": ", stream);
+  put_json_string(stream, message);
+  fputc('}', stream);
+}
+
+/* Returns the error that ends the run, unless it is to keep going. */
+static weir_status announce(checker *check, const finding *found) {
+  node_rules *rules = &check->rules[found->made.node->index];
+  rules->found = rules->run == check->job->runs ? rules->found + 1 : 1;
+  rules->run = check->job->runs;
+  check->found++;
+  check->total++;
+  if (rules->found > MOST_LISTED) return WEIR_OK;
+  char *message = NULL;
+  size_t size;
+  FILE *stream = open_memstream(&message, &size);
+  if (stream) put_finding(stream, found);
+  if (!stream || fclose(stream) != 0 || !message) {
+    free(message);
+    return out_of_memory();
+  }
+  list_finding(check, found, message);
+  weir_status status =
+      weir_status_at(weir_fail(WEIR_INVALID_ARGUMENT, "%s", message), found->made.node->name);
+  free(message);
+  if (!keep_going) return status;
+  if (settings.json)
+    weir_status_free(status);
+  else
+    report(status, EXIT_FAILED);
+  return WEIR_OK;
+}
+
+/* ---- Examining ---- */
+
+static bool is_constant(const weir_graph *graph, const weir_tensor *tensor) {
+  int count;
+  const weir_node *nodes = weir_graph_nodes(graph, &count);
+  for (const weir_node *node = nodes; node < nodes + count; node++) {
+    if (node->op->role == WEIR_ROLE_CONST && weir_node_attr(node, "value")->tensor == tensor)
+      return true;
+    for (int i = 0; i < node->input_count; i++)
+      if (node->inputs[i].output == WEIR_IMMEDIATE && node->inputs[i].immediate == tensor)
+        return true;
+  }
+  return false;
+}
+
+/* No observer sees `init`, so a variable is examined when it is first read. */
+static weir_status examine_variable(checker *check, const weir_event *event, int input) {
+  const weir_token *handle = &event->inputs[input];
+  const weir_tensor *value = weir_tensor_variable(handle->tensor);
+  if (!value) return WEIR_OK;
+  const holder *noted = find_holder(check, handle->tensor);
+  if (noted && (noted->examined || noted->known_in == check->job->runs)) return WEIR_OK;
+  const weir_node *variable = event->node->inputs[input].node;
+  const finding found = {{event->node, NULL, value},
+                         weir_tensor_find_first(value, WEIR_CHECK_ABNORMAL),
+                         event->iteration,
+                         variable->name};
+  const bool bad = found.element >= 0 && !check->rules[event->node->index].allowed &&
+                   !check->rules[variable->index].allowed && !is_constant(check->job->graph, value);
+  WEIR_TRY(note_holder(check, handle->tensor, bad));
+  return bad ? announce(check, &found) : WEIR_OK;
+}
+
+static weir_status examine_inputs(checker *check, const weir_event *event) {
+  const weir_node *node = event->node;
+  const node_rules *rules = &check->rules[node->index];
+  if (node->op->role != WEIR_ROLE_COMPUTE) return WEIR_OK;
+  for (int i = rules->sets; i < node->input_count; i++) WEIR_TRY(examine_variable(check, event, i));
+  /* FIRED will show the value behind a reference, so this is the time to tell whose it is. */
+  if (takes_known(check, event)) WEIR_TRY(note_known(check, event->serial, true));
+  if (!rules->updates) return WEIR_OK;
+  weir_tensor_release(check->before);
+  check->before = weir_tensor_retain(weir_tensor_variable(event->inputs[0].tensor));
+  return WEIR_OK;
+}
+
+static weir_status examine(checker *check, const weir_event *event, computation made,
+                           bool took_known) {
+  finding found = {made, .where = event->iteration};
+  if (!(WEIR_TYPE(weir_tensor_dtype(made.output)) & WEIR_FLOATS)) return WEIR_OK;
+  WEIR_TRY(origin_find(&made, !took_known, &found.element));
+  return found.element < 0 ? WEIR_OK : announce(check, &found);
+}
+
+static weir_status examine_outputs(checker *check, const weir_event *event) {
+  const weir_node *node = event->node;
+  const node_rules *rules = &check->rules[node->index];
+  const int64_t found_before = check->found;
+  const bool took_known = node->op->role == WEIR_ROLE_COMPUTE
+                              ? event->serial < check->known_size && check->known[event->serial]
+                              : takes_known(check, event);
+  weir_status status = WEIR_OK;
+  if (rules->updates && !rules->allowed) {
+    const weir_token inputs[] = {{check->before}, event->inputs[1]};
+    const computation update = {node, inputs, weir_tensor_variable(event->inputs[0].tensor)};
+    status = examine(check, event, update, took_known);
+  }
+  if (rules->updates) {
+    weir_tensor_release(check->before);
+    check->before = NULL;
+  }
+  for (int i = 0; rules->computes && i < node->output_count && !status; i++)
+    status = examine(check, event, (computation){node, event->inputs, event->outputs[i].tensor},
+                     took_known);
+  return weir_status_first(status, follow(check, event, took_known, check->found > found_before));
+}
+
+static weir_status observe(weir_run *run, const weir_event *event, void *context) {
+  (void)run;
+  if (event->kind == WEIR_EVENT_STARTING) return examine_inputs(context, event);
+  return event->kind == WEIR_EVENT_FIRED ? examine_outputs(context, event) : WEIR_OK;
+}
+
+static void forget_run(checker *check) {
+  if (check->origins) fclose(check->origins);
+  free(check->origins_text);
+  free(check->known);
+  *check = (checker){check->job, check->rules, check->holders, check->before, check->total};
+}
+
+static weir_status begin(struct job *job, void *context) {
+  checker *check = context;
+  forget_run(check);
+  check->origins = open_memstream(&check->origins_text, &check->origins_size);
+  if (!check->origins) return out_of_memory();
+  for (int i = 0; i < job->request->feed_count; i++) {
+    const weir_tensor *feed = job->request->feeds[i];
+    const int64_t element = feed ? weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL) : -1;
+    if (element < 0) continue;
+    weir_edge edge;
+    WEIR_TRY(weir_graph_find(job->graph, job->request->feed_names[i], &edge));
+    if (check->rules[edge.node->index].allowed) continue;
+    WEIR_TRY(announce(check, &(finding){{edge.node, NULL, feed}, element}));
+    WEIR_TRY(note_holder(check, feed, true));
+  }
+  return WEIR_OK;
+}
+
+static void report_origins(struct job *job, void *context) {
+  (void)job;
+  checker *check = context;
+  if (!settings.json || !check->found || fflush(check->origins) != 0) return;
+  printf(", \"origins\": [%s], \"origin_count\": %" PRId64, check->origins_text, check->found);
+}
+
+static weir_status finish(void *context) {
+  checker *check = context;
+  const int64_t total = check->total;
+  forget_run(check);
+  tdestroy(check->holders, free);
+  weir_tensor_release(check->before);
+  free(check->rules);
+  free(check);
+  if (!keep_going || !total) return WEIR_OK;
+  return weir_fail(WEIR_INVALID_ARGUMENT, "found %" PRId64 " origin%s of NaN or infinity", total,
+                   total > 1 ? "s" : "");
+}
+
+static weir_status allow(const weir_graph *graph, const char *pattern, node_rules *rules) {
+  int count, matches = 0;
+  const weir_node *nodes = weir_graph_nodes(graph, &count);
+  for (int i = 0; i < count; i++) {
+    if (strcmp(pattern, nodes[i].name) != 0 && fnmatch(pattern, nodes[i].name, 0)) continue;
+    rules[i].allowed = true;
+    matches++;
+  }
+  if (matches) return WEIR_OK;
+  return weir_fail(WEIR_NOT_FOUND,
+                   "--allow '%s' matches no node; expected a name, or a pattern such as 'mask*'",
+                   pattern);
+}
+
+static weir_status attach(struct job *job) {
+  if (!checking && !keep_going && !allowed.count) return WEIR_OK;
+  int count;
+  const weir_node *nodes = weir_graph_nodes(job->graph, &count);
+  checker *check = calloc(1, sizeof *check);
+  if (!check) return out_of_memory();
+  job_watch(job, (watcher){begin, observe, .report = report_origins, .close = finish, check});
+  node_rules *rules = calloc(count + 1, sizeof *rules);
+  if (!rules) return out_of_memory();
+  *check = (checker){job, rules};
+  for (int i = 0; i < allowed.count; i++) WEIR_TRY(allow(job->graph, allowed.items[i], rules));
+  for (int i = 0; i < count; i++) {
+    const char *op = nodes[i].op->name;
+    rules[i].computes = !rules[i].allowed && origin_is_possible(&nodes[i]);
+    rules[i].sets = !strcmp(op, "Assign") || !strcmp(op, "AssignVariableOp");
+    rules[i].updates = !strncmp(op, "AssignAdd", 9) || !strncmp(op, "AssignSub", 9);
+  }
+  return WEIR_OK;
+}
+
+OPTION_GROUP(numerics, TAKES_WATCHERS,
+             OPTIONS({"check-numerics", NULL, "Fail where a NaN or an infinity is first made",
+                      .flag = &checking},
+                     {"allow", "PATTERN",
+                      "Check numerics, but let these nodes make them, such as 'mask*' (repeatable)",
+                      .list = &allowed},
+                     {"keep-going", NULL, "Check numerics, and list each origin without stopping",
+                      .flag = &keep_going}),
+             attach)

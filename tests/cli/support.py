@@ -77,11 +77,12 @@ class WeirTest(unittest.TestCase):
         return self.write("graph.json", {"nodes": nodes, **keys})
 
     def weir(self, *arguments, status=0, **options):
-        """Runs the program, checks its exit status, and returns the finished process."""
+        """Runs the program, checks its exit status unless that is None, and returns the process."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         done = subprocess.run([WEIR, *map(str, arguments)], cwd=self.folder, encoding="utf-8",
                               timeout=PATIENCE, **options)
-        self.assertEqual(done.returncode, status, f"{done.stdout}{done.stderr}")
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"{done.stdout}{done.stderr}")
         return done
 
     def weir_json(self, *arguments, **options):

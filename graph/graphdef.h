@@ -49,6 +49,11 @@ weir_status weir_import_tensor(weir_import *in, const cJSON *proto, const char *
 weir_status weir_import_attr(weir_import *in, const weir_attr_definition *definition,
                              const cJSON *value, weir_attr *attr);
 
+/* Both tell what a file is that weir does not read, and how to convert it; NULL for any other. One
+ * goes by its first bytes, and one by a key of its JSON. */
+const char *weir_foreign_content(const char *text, size_t length);
+const char *weir_foreign_key(const char *key);
+
 /* Each takes the draft's whole text. */
 weir_status weir_read_graphdef(weir_draft *draft);
 weir_status weir_read_tensorflow_js(weir_draft *draft);

@@ -247,7 +247,11 @@ static weir_status read_tensor(weir_import *in, const cJSON *proto, const char *
   if (content) WEIR_TRY(measure_bytes(content, &size));
   if (in->weights && !size && !first && weir_shape_count(&shape))
     WEIR_TRY(weir_import_weight(in, name, dtype, out_tensor));
-  if (*out_tensor) return WEIR_OK;
+  if (*out_tensor) /* A stub may leave its shape out. */
+    return !shape.rank || weir_shape_equal(&shape, &(*out_tensor)->shape)
+               ? WEIR_OK
+               : WEIR_INVALID("it has the shape %s, but its weight has %s", WEIR_SHAPE_TEXT(&shape),
+                              WEIR_SHAPE_TEXT(&(*out_tensor)->shape));
   WEIR_TRY(weir_tensor_create(dtype, &shape, out_tensor));
   if (!size) return fill_from_list(in, *out_tensor, first);
   return dtype == WEIR_STRING ? unpack_strings(in, *out_tensor, content)

@@ -13,24 +13,14 @@ static weir_status refuse(const weir_draft *draft, const char *cause) {
   return weir_json_locate(&draft->json, draft->json.text, WEIR_INVALID("%s", cause));
 }
 
-static bool is_protobuf(const char *text, size_t length) {
-  const char *word = text + strspn(text, " \t\r\n");
-  static const char *const fields[] = {"node", "library", "versions"};
-  for (int i = 0; i < WEIR_LENGTH(fields); i++)
-    if (!strncmp(word, fields[i], strlen(fields[i])) && strchr(" {:", word[strlen(fields[i])]))
-      return true;
-  /* A GraphDef starts with its first node, in which the op's field has the tag 0x12. A SavedModel
-   * starts with its version. */
-  return length > 2 && text[1] &&
-         (*text == '\b' || (*text == '\n' && memchr(text, 0x12, WEIR_MIN(length, 1024))));
-}
-
 /* Stops the walk, with an error, at the first key that only one form has. */
 static weir_status look_at_key(weir_json *json, const char *key, void *found) {
   static const char *const keys[] = {[NATIVE] = "nodes",
                                      [GRAPHDEF] = "node",
                                      [TENSORFLOW_JS] = "modelTopology",
                                      [CASES] = "graph"};
+  const char *foreign = weir_foreign_key(key);
+  if (foreign) return weir_json_locate(json, json->text, WEIR_INVALID("this is %s", foreign));
   for (form candidate = NATIVE; candidate <= CASES; candidate++)
     if (!strcmp(key, keys[candidate])) *(form *)found = candidate;
   return *(form *)found ? &weir_out_of_memory : weir_json_skip(json);
@@ -57,11 +47,8 @@ static weir_status read_any_form(weir_draft *draft) {
 static weir_status make_graph(const char *name, const char *text, size_t length, const char *folder,
                               weir_graph **out_graph) {
   weir_draft draft = {.folder = folder};
-  if (is_protobuf(text, length))
-    return WEIR_INVALID(
-        "%s is a protobuf, and weir reads the JSON form. In Python, parse it into a "
-        "tf.compat.v1.GraphDef and save google.protobuf.json_format.MessageToJson(graph_def)",
-        name ? name : "the text");
+  const char *foreign = weir_foreign_content(text, length);
+  if (foreign) return WEIR_INVALID("%s is %s", name ? name : "the text", foreign);
   WEIR_TRY(weir_json_open(&draft.json, name, text, length));
   WEIR_TRY(WEIR_NEW(&draft.graph, 1));
   weir_status status = read_any_form(&draft);

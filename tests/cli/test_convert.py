@@ -145,6 +145,7 @@ class Conversion(WeirTest):
                 ([{"name": "a", "op": "SaveV2"}, {"name": "b", "op": "Conv2D"}],
                  "SaveV2 (node 'a'), Conv2D (node 'b')"),
                 ([{"name": "c", "op": "Const", "attr": binary}], "not UTF-8")]:
-            done = self.weir("convert", self.write("in.json", {"node": nodes}), "-o", "out", status=1)
+            graph = self.write("in.json", {"node": nodes})
+            done = self.weir("convert", graph, "-o", "out", status=1)
             self.assertIn(words, done.stderr)
             self.assertFalse((self.folder / "out").exists())

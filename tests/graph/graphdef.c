@@ -1,0 +1,45 @@
+/* What the library adds to reading and writing TensorFlow's graphs. The formats are tested through
+ * the program, in tests/cli. */
+#include "tests/graph/graphs.h"
+
+static const char *const calling =
+    "{`node`: [{`name`: `x`, `op`: `Const`, `attr`: {`_weir.doc`: {`s`: `eA==`}, `value`: "
+    "  {`tensor`: {`dtype`: 7, `stringVal`: [`eA==`]}}}},"
+    " {`name`: `call`, `op`: `f`, `input`: [`x`]}],"
+    " `library`: {`function`: [{`signature`: {`name`: `f`, `inputArg`: [{`name`: `a`}],"
+    "  `outputArg`: [{`name`: `b`}]}, `ret`: {`b`: `a`}}]}}";
+
+static weir_status export_and_load(const char *text) {
+  static char written[8192];
+  weir_graph *graph, *again = NULL;
+  WEIR_TRY(weir_graph_parse(text, NULL, &graph));
+  FILE *stream = fmemopen(written, sizeof written, "w");
+  weir_status status = weir_graph_write(graph, WEIR_FORM_GRAPHDEF, stream);
+  fclose(stream);
+  if (!status) status = weir_graph_parse(written, NULL, &again);
+  if (!status) ck_assert_str_eq(find(again, "x").node->doc, "x");
+  weir_graph_destroy(graph);
+  weir_graph_destroy(again);
+  return status;
+}
+
+TEST(too_little_memory_is_a_clean_error_at_any_point) {
+  for (size_t limit = 1;; limit += 64) {
+    weir_set_memory_limit(limit);
+    weir_status status = export_and_load(quoted(calling));
+    if (!status) break;
+    expect_status(status, WEIR_RESOURCE_EXHAUSTED, "");
+  }
+}
+
+TEST(a_stream_that_fills_up_is_an_error) {
+  weir_graph *graph = load(calling);
+  for (weir_form form = WEIR_FORM_NATIVE; form <= WEIR_FORM_GRAPHDEF; form++) {
+    FILE *stream = fmemopen(NULL, 16, "w");
+    weir_status status = weir_graph_write(graph, form, stream);
+    ck_assert_ptr_nonnull(status);
+    expect_status(status, status->code, "cannot write the graph");
+    fclose(stream);
+  }
+  weir_graph_destroy(graph);
+}

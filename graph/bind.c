@@ -270,8 +270,8 @@ static weir_status bind_names(weir_draft *draft, weir_body *body) {
   for (weir_draft_node *node = nodes; node && node < nodes + body->nodes.count; node++) {
     node->beside_loops = has_loops;
     if (!weir_op_is_lacking(node->base.op)) continue;
-    WEIR_TRY(
-        weir_set_length(draft, node, node->signature->outputs[0].length, node->base.output_count));
+    const int outputs = WEIR_MAX(node->base.output_count, 1); /* So that it can be fetched. */
+    WEIR_TRY(weir_set_length(draft, node, node->signature->outputs[0].length, outputs));
     WEIR_TRY(weir_bind_node(draft, node));
   }
   return WEIR_OK;

@@ -257,7 +257,7 @@ static weir_status read_versions_field(weir_json *json, const char *key, void *p
   WEIR_TRY(weir_json_read(json, &value));
   weir_status status = weir_json_integer(value, producer);
   cJSON_Delete(value);
-  return weir_json_locate(json, at, status);
+  return weir_json_locate(json, at, weir_status_prefix(status, "\"producer\": "));
 }
 
 static weir_status read_graph_field(weir_json *json, const char *key, void *context) {

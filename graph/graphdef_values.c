@@ -238,8 +238,8 @@ static weir_status read_tensor(weir_import *in, const cJSON *proto, const char *
   weir_shape shape;
   size_t size = 0;
   WEIR_TRY(weir_import_dtype(in, weir_proto_field(proto, "dtype"), &dtype));
-  if (weir_dtype_in(dtype, WEIR_OPAQUE)) in->lacking = weir_dtype_name(dtype);
-  if (in->lacking) return WEIR_OK;
+  if (dtype > WEIR_STRING) in->lacking = weir_dtype_name(dtype);
+  if (!dtype || dtype > WEIR_STRING) return WEIR_OK;
   WEIR_TRY(read_shape(weir_proto_field(proto, "tensorShape"), &shape));
   if (weir_shape_count(&shape) < 0)
     return WEIR_INVALID("a tensor needs a known shape, but got %s", WEIR_SHAPE_TEXT(&shape));

@@ -106,7 +106,7 @@ class GraphDef(ImportTest):
             proto("next", "RefNextIteration", "merge", T=wide))
         self.assertEqual(self.outputs(graph, "--fetch", "one"), {"one": 1})
         self.assertEqual(self.outputs(graph, "--fetch", "sum", "--feed", "size=2"), {"sum": 3})
-        message = self.weir_json("run", graph, "--fetch", "^save", status=None)["error"]["message"]
+        message = self.weir_json("run", graph, "--fetch", "save", status=None)["error"]["message"]
         self.assertIn("Const on complex64 (node 'z'), ComplexAbs (node 'size'), SaveV2", message)
 
     def test_other_model_files_are_told_how_to_become_json(self):

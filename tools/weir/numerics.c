@@ -7,6 +7,7 @@
  * 3. A NaN made from an infinity is an origin unless that infinity is known. */
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,7 @@ typedef struct checker {
   struct job *job;
   node_rules *rules;
   void *holders;
+  weir_run *run;
   weir_tensor *before; /* The value of the variable that is being updated. */
   int64_t total;
   /* The rest is of one run. */
@@ -251,6 +253,9 @@ static weir_status examine(checker *check, const weir_event *event, computation 
                            bool took_known) {
   finding found = {made, .where = event->iteration};
   if (!(WEIR_TYPE(weir_tensor_dtype(made.output)) & WEIR_FLOATS)) return WEIR_OK;
+  bool any;
+  WEIR_TRY(weir_run_scan(check->run, made.output, WEIR_CHECK_ABNORMAL, &any));
+  if (!any) return WEIR_OK;
   WEIR_TRY(origin_find(&made, !took_known, &found.element));
   return found.element < 0 ? WEIR_OK : announce(check, &found);
 }
@@ -279,7 +284,7 @@ static weir_status examine_outputs(checker *check, const weir_event *event) {
 }
 
 static weir_status observe(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+  ((checker *)context)->run = run;
   if (event->kind == WEIR_EVENT_STARTING) return examine_inputs(context, event);
   return event->kind == WEIR_EVENT_FIRED ? examine_outputs(context, event) : WEIR_OK;
 }
@@ -288,7 +293,7 @@ static void forget_run(checker *check) {
   if (check->origins) fclose(check->origins);
   free(check->origins_text);
   free(check->known);
-  *check = (checker){check->job, check->rules, check->holders, check->before, check->total};
+  *check = (checker){check->job, check->rules, check->holders, NULL, check->before, check->total};
 }
 
 static weir_status begin(struct job *job, void *context) {
@@ -343,6 +348,17 @@ static weir_status allow(const weir_graph *graph, const char *pattern, node_rule
                    pattern);
 }
 
+/* Adding less than half the gap between the largest numbers, 32 in float16, cannot overflow. */
+static bool is_small_shift(const weir_node *node) {
+  const char *op = node->op->name;
+  if (strcmp(op, "Add") != 0 && strcmp(op, "AddV2") != 0 && strcmp(op, "Sub") != 0) return false;
+  for (const weir_edge *edge = node->inputs; edge < node->inputs + 2; edge++)
+    if (edge->output == WEIR_IMMEDIATE && weir_tensor_count(edge->immediate) == 1 &&
+        node->dtypes[0] < WEIR_STRING && fabs(weir_tensor_number(edge->immediate, 0)) < 16)
+      return true;
+  return false;
+}
+
 static weir_status attach(struct job *job) {
   if (!checking && !keep_going && !allowed.count) return WEIR_OK;
   int count;
@@ -356,7 +372,8 @@ static weir_status attach(struct job *job) {
   for (int i = 0; i < allowed.count; i++) WEIR_TRY(allow(job->graph, allowed.items[i], rules));
   for (int i = 0; i < count; i++) {
     const char *op = nodes[i].op->name;
-    rules[i].computes = !rules[i].allowed && origin_is_possible(&nodes[i]);
+    rules[i].computes =
+        !rules[i].allowed && origin_is_possible(&nodes[i]) && !is_small_shift(&nodes[i]);
     rules[i].sets = !strcmp(op, "Assign") || !strcmp(op, "AssignVariableOp");
     rules[i].updates = !strncmp(op, "AssignAdd", 9) || !strncmp(op, "AssignSub", 9);
   }

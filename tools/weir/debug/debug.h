@@ -1,0 +1,62 @@
+/* debug.h: the state of `weir debug`, shared by its files.
+ *
+ *   debug.c     the verb, and the observer that decides when to stop
+ *   commands.c  what each command does
+ *   prompt.c    reading commands, from a terminal or a pipe
+ *
+ * The prompt runs inside the observer, so the run stands still for as long as it is there. */
+#ifndef WEIR_TOOLS_DEBUG_H
+#define WEIR_TOOLS_DEBUG_H
+
+#include "job.h"
+
+enum { MAX_BREAKPOINTS = 64 };
+
+typedef struct breakpoint {
+  char *name;
+  const weir_node *node; /* NULL if `name` is a pattern. */
+  int output;            /* Which must be live and match, or -1 for any. */
+  int64_t iteration;     /* -1 for any. */
+  weir_checker checker;  /* 0 for none. */
+  char checker_name[16];
+  bool skipped;
+} breakpoint;
+
+typedef struct sighting {
+  weir_token token;
+  int64_t visit; /* Of the node that gave it; 0 for a feed. */
+} sighting;
+
+typedef struct debugger {
+  struct job job;
+  watcher others[MAX_WATCHERS]; /* It calls their observers itself, to stop at their errors. */
+  int other_count;
+  int64_t *visits;  /* By node: how often it has run live. */
+  sighting *latest; /* By port: what it last carried. */
+  int port_count;
+  breakpoint breakpoints[MAX_BREAKPOINTS];
+  int breakpoint_count;
+  int64_t steps; /* Firings until the next stop; 0 to go on. */
+  bool begun, failed, resumed, quitting;
+
+  /* Where it stands. Both are NULL once the run is over. */
+  weir_run *run;
+  const weir_event *event;
+  breakpoint *hit; /* That stopped it, if any. */
+} debugger;
+
+/* debug.c: "exp (Exp), visit 7, in frame 'loop' iteration 6" */
+void debug_put_place(const debugger *debug, const weir_event *event);
+
+/* commands.c */
+weir_status debug_obey(debugger *debug, char *line);
+weir_tensor *debug_value(weir_tensor *tensor); /* A variable stands for what it holds. */
+const char *debug_command_name(int index);     /* NULL past the last. */
+
+/* prompt.c */
+weir_status prompt_open(const weir_graph *graph);
+/* The next line, which lasts until the next call, or NULL at the end of the input. */
+char *prompt_read(void);
+void prompt_close(void);
+
+#endif

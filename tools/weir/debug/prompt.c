@@ -1,0 +1,113 @@
+/* prompt.c: reads commands. On a terminal, libedit gives editing, history and completion. It is
+ * opened here and not linked, since it and its three libraries would slow the start of every verb.
+ */
+#include <dlfcn.h>
+#include <editline/readline.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "debug.h"
+
+#define PROMPT "(weir) "
+#define EDITOR_SYMBOLS(X)                                                                         \
+  X(readline)                                                                                     \
+  X(add_history)                                                                                  \
+  X(rl_completion_entry_function) X(rl_line_buffer) X(rl_point) X(rl_basic_word_break_characters) \
+      X(rl_readline_name)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name. */
+#define DECLARE(name) __typeof__(name) *name;
+static struct { EDITOR_SYMBOLS(DECLARE) } editor; /* All NULL for a pipe. */
+
+static const weir_graph *completed_graph;
+static char *line;
+
+/* What may be typed after a command: the nodes' names, and then these. NULL past the last. */
+static const char *argument_at(int index) {
+  static const char *const words[] = {
+      "iteration", "if",           "all",          "negative", "positive", "zero",     "nan",
+      "inf",       "positive-inf", "negative-inf", "finite",   "normal",   "abnormal", NULL};
+  int count;
+  const weir_node *nodes = weir_graph_nodes(completed_graph, &count);
+  return index < count ? nodes[index].name : words[index - count];
+}
+
+/* libedit shows a completion as it is, so only a name that needs no escape is offered. */
+static bool is_plain(const char *word) {
+  char *shown = NULL;
+  size_t size;
+  FILE *stream = open_memstream(&shown, &size);
+  if (stream) put_text(stream, word);
+  const bool plain = stream && !fclose(stream) && shown && !strcmp(shown, word);
+  free(shown);
+  return plain && !strpbrk(word, " \"");
+}
+
+/* Gives one more word that starts with `start`, each time that it is called. */
+static char *complete(const char *start, int calls) {
+  static int index;
+  if (!calls) index = 0;
+  const size_t length = strlen(start);
+  const bool is_command = strspn(*editor.rl_line_buffer, " ") + length >= (size_t)*editor.rl_point;
+  for (const char *word; (word = is_command ? debug_command_name(index) : argument_at(index));) {
+    index++;
+    if (!strncmp(word, start, length) && is_plain(word)) return strdup(word);
+  }
+  return NULL;
+}
+
+weir_status prompt_open(const weir_graph *graph) {
+  if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return WEIR_OK;
+  void *library = dlopen("libedit.so.2", RTLD_NOW);
+#define FIND(name) &&(*(void **)&editor.name = dlsym(library, #name))
+  if (!(library EDITOR_SYMBOLS(FIND)))
+    return weir_fail(WEIR_FAILED_PRECONDITION, "the prompt needs the package libedit2: %s",
+                     dlerror());
+  setlocale(LC_CTYPE, ""); /* Or else it drops all but ASCII. */
+  completed_graph = graph;
+  *editor.rl_readline_name = "weir";
+  *editor.rl_basic_word_break_characters = " \t";
+  *editor.rl_completion_entry_function = complete;
+  return WEIR_OK;
+}
+
+/* Ctrl-C drops what was typed. */
+static char *read_from_terminal(void) {
+  interruptible++;
+  for (interrupted = false; !(line = editor.readline(PROMPT)); interrupted = false) {
+    putchar('\n');
+    if (!interrupted) break;
+  }
+  interruptible--;
+  interrupted = false;
+  if (line && *line) editor.add_history(line);
+  return line;
+}
+
+/* Shows each command, so that the output reads as it would on a terminal. */
+static char *read_from_pipe(void) {
+  const sig_atomic_t before = interruptible;
+  interruptible = 0;
+  const bool ended = getline(&line, &(size_t){0}, stdin) < 0;
+  interruptible = before;
+  if (ended) return NULL;
+  char *text = line + (strncmp(line, "\xEF\xBB\xBF", 3) ? 0 : 3);
+  text[strcspn(text, "\r\n")] = 0;
+  fputs(PROMPT, stdout);
+  put_text(stdout, text);
+  putchar('\n');
+  return text;
+}
+
+char *prompt_read(void) {
+  prompt_close();
+  if (fflush(stdout) != 0 || ferror(stdout)) return NULL;
+  return editor.readline ? read_from_terminal() : read_from_pipe();
+}
+
+void prompt_close(void) {
+  free(line);
+  line = NULL;
+}

@@ -58,7 +58,7 @@ weir_status weir_fail(weir_code code, const char *format, ...) {
 }
 
 weir_status weir_status_at(weir_status status, const char *node) {
-  if (!status || status->node) return status;
+  if (!status || status->node || !node) return status;
   weir_status result = assemble(status->code, node, status->message, "");
   weir_status_free(status);
   return result;

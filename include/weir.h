@@ -330,6 +330,7 @@ typedef struct weir_options {
   weir_observer *observe;
   /* Replaces the schedule: picks which of `count` READY nodes, the earliest first, goes next. */
   weir_status (*choose)(const weir_event *ready, int count, int *choice, void *context);
+  const char *replay; /* Replaces the schedule: a token from weir_explore. Not copied. */
   /* Called about every 20 ms of a long run. An error, such as Cancelled, ends the run. */
   weir_status (*heartbeat)(const weir_node *node, const weir_iteration *where, void *context);
   void (*print)(const char *line, void *context); /* Gets the lines of Print. */
@@ -370,6 +371,31 @@ const char *weir_plan_parent_frame(const weir_plan *plan, const char *frame);
 weir_status weir_plan_shape(weir_plan *plan, const weir_node *node, int output, weir_shape *shape);
 /* With options.count: how often the node ran live in the plan's latest run. */
 int64_t weir_plan_fired(const weir_plan *plan, const weir_node *node);
+
+/* ---- Finding faults ---- */
+
+/* One way in which a run can end. */
+typedef struct weir_outcome {
+  weir_status error;
+  const weir_token *results; /* Without an error: one for each fetch. */
+  const char *replay;
+  /* What set it apart, if known: `first` ran before `second`, and a Merge so took `winner`. */
+  const weir_node *first, *second, *winner;
+} weir_outcome;
+
+typedef struct weir_exploration {
+  const weir_outcome *outcomes;
+  int count;
+  int64_t schedules;      /* How many runs it took. */
+  weir_status incomplete; /* Why there may be other outcomes; WEIR_OK if there are none. */
+} weir_exploration;
+
+/* Runs from fresh state under every order that can matter, `budget` times at most. Of the options
+ * it uses `heartbeat`, and `timeout` as a limit for the whole. */
+weir_status weir_explore(const weir_graph *graph, const weir_options *options,
+                         const weir_request *request, int64_t budget,
+                         weir_exploration **out_exploration);
+void weir_exploration_destroy(weir_exploration *exploration);
 
 /* ---- Ops ---- */
 
@@ -423,10 +449,11 @@ typedef struct weir_call {
 } weir_call;
 
 enum {
-  WEIR_OP_STATEFUL = 1, /* Has effects, so it runs on the run's own thread, in order. */
-  WEIR_OP_CHEAP = 2,    /* Takes no longer for larger tensors. */
-  WEIR_OP_ASYNC = 4,    /* Returns WEIR_OK at once, and calls weir_call_finish later. */
-  WEIR_OP_ANY_RANK = 8  /* Its shape function takes inputs of unknown rank. */
+  WEIR_OP_STATEFUL = 1,   /* Has effects, so it runs on the run's own thread, in order. */
+  WEIR_OP_CHEAP = 2,      /* Takes no longer for larger tensors. */
+  WEIR_OP_ASYNC = 4,      /* Returns WEIR_OK at once, and calls weir_call_finish later. */
+  WEIR_OP_ANY_RANK = 8,   /* Its shape function takes inputs of unknown rank. */
+  WEIR_OP_ONLY_READS = 16 /* Is stateful, but leaves its resource as it was. */
 };
 
 /* What the scheduler does with a node. Ops of your own compute. */

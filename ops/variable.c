@@ -290,7 +290,7 @@ const weir_op weir_resource_ops[] = {
      .outputs = {{"value", "dtype"}},
      .attrs = {WEIR_ANY_TYPE_ATTR("dtype")},
      .kernel = read_kernel,
-     .flags = WEIR_OP_STATEFUL | WEIR_OP_CHEAP},
+     .flags = WEIR_OP_ONLY_READS | WEIR_OP_STATEFUL | WEIR_OP_CHEAP},
     CHANGE_RESOURCE("AssignVariableOp", assign_resource_kernel, "Sets a variable.",
                     WEIR_ANY_TYPE_ATTR("dtype"), {"validate_shape", WEIR_ATTR_BOOL, "false"}),
     CHANGE_RESOURCE("AssignAddVariableOp", add_resource_kernel,
@@ -305,6 +305,6 @@ const weir_op weir_resource_ops[] = {
      .outputs = {{"is_initialized", "bool"}},
      .shape = weir_shape_of_scalar,
      .kernel = is_initialized_kernel,
-     .flags = WEIR_OP_STATEFUL | WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
+     .flags = WEIR_OP_ONLY_READS | WEIR_OP_STATEFUL | WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
     {0},
 };

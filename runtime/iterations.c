@@ -108,6 +108,15 @@ weir_status weir_enter(weir_walker *walker, weir_round *round, const weir_node *
   return weir_retire(walker, instance);
 }
 
+weir_status weir_check_exit(const weir_walker *walker, const weir_round *round,
+                            const weir_node *node) {
+  if (!round->instance->exits[walker->wiring->exit_number[node->index]].delivered) return WEIR_OK;
+  return WEIR_INVALID(
+      "Exit '%s' is live in more than one iteration. Feed it from the false output "
+      "of a Switch on the loop's condition",
+      node->name);
+}
+
 weir_status weir_exit(weir_walker *walker, weir_round *round, const weir_node *node,
                       weir_token token) {
   struct weir_exit *exit = &round->instance->exits[walker->wiring->exit_number[node->index]];
@@ -116,11 +125,6 @@ weir_status weir_exit(weir_walker *walker, weir_round *round, const weir_node *n
       *exit = (struct weir_exit){exit->delivered, round->iteration.index + 1, token.source};
     return WEIR_OK;
   }
-  if (exit->delivered)
-    return weir_status_in(WEIR_INVALID("Exit '%s' is live in more than one iteration. Feed it from "
-                                       "the false output of a Switch on the loop's condition",
-                                       node->name),
-                          node, &round->iteration);
   exit->delivered = true;
   return weir_send(walker, round->instance->parent, node, token);
 }

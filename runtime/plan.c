@@ -18,7 +18,8 @@ static weir_status copy_names(weir_arena *arena, const char *const **names, int 
 static bool suits_cursor(const weir_plan *plan) {
   const weir_outline *outline = &plan->outline;
   const weir_options *options = &plan->options;
-  if (options->schedule != WEIR_SCHEDULE_AUTO || options->observe || options->choose) return false;
+  if (options->schedule != WEIR_SCHEDULE_AUTO || options->observe || weir_is_steered(options))
+    return false;
   for (int i = 0, costly_added = 0; i < outline->nodes.count; i++) {
     const weir_node *node = &outline->graph->nodes[outline->nodes.items[i]];
     costly_added += node->op->cost && !node->op->elementwise && weir_op_was_added(node->op);

@@ -25,12 +25,14 @@ weir_status weir_make_ready(weir_walker *walker, weir_round *round, const weir_n
 static weir_status deliver(weir_walker *walker, weir_round *round, weir_use use, weir_token token) {
   const weir_node *node = &walker->outline->graph->nodes[use.node];
   weir_step *step = &round->steps[walker->outline->position_of[use.node]];
-  if (step->phase == WEIR_TAKEN) return WEIR_OK; /* Too late for a Merge. */
   const bool is_data = use.input < node->input_count, live = token.state == WEIR_LIVE;
+  const bool merges = weir_has_role(node, WEIR_ROLE_MERGE);
+  if (merges && is_data && live && !step->dead && walker->run->plan->contested)
+    walker->run->plan->contested(node, walker->options->context);
+  if (step->phase == WEIR_TAKEN) return WEIR_OK; /* Too late for a Merge. */
   token.tensor = is_data ? weir_tensor_retain(token.tensor) : NULL;
   weir_tokens_of(walker, round, node)[use.input] = token;
 
-  const bool merges = weir_has_role(node, WEIR_ROLE_MERGE);
   if (!merges || !is_data) {
     step->awaited--;
     step->dead |= !live && !merges && !weir_has_role(node, WEIR_ROLE_TRIGGER);
@@ -95,6 +97,11 @@ static weir_status conclude(weir_walker *walker, weir_round *round, weir_event *
   }
   if (options->observe)
     status = weir_status_first(status, options->observe(walker->run, event, options->context));
+  if (status && walker->run->plan->contested) {
+    walker->abandoned = true;
+    weir_status_free(status);
+    return WEIR_OK;
+  }
   if (status) return status;
   WEIR_TRY(
       route(walker, round, node, (weir_token){NULL, live ? WEIR_LIVE : WEIR_DEAD, event->serial}));
@@ -124,10 +131,10 @@ weir_status weir_complete(weir_walker *walker, weir_task *task) {
 static bool goes_to_pool(const weir_walker *walker, const weir_task *task) {
   const weir_run *run = walker->run;
   const weir_options *options = walker->options;
-  if (task->call.node->op->flags & WEIR_OP_STATEFUL || options->choose) return false;
+  if (task->call.node->op->flags & WEIR_OP_STATEFUL || weir_is_steered(options)) return false;
   if (options->schedule != WEIR_SCHEDULE_AUTO) return options->schedule == WEIR_SCHEDULE_POOL;
   /* With nothing to run beside it, a kernel does better here, where it can be split. */
-  const bool has_company = options->threads > 1 && (walker->agenda.count || run->unfinished);
+  const bool has_company = options->threads > 1 && (walker->ready_count || run->unfinished);
   return (has_company || run->host) && weir_call_cost(&task->call) >= WEIR_COSTLY_NS;
 }
 
@@ -164,8 +171,9 @@ static weir_status pass_on(weir_walker *walker, const weir_node *node, weir_tens
 }
 
 /* Fills the live outputs of a node that computes nothing. `index` is for a Merge's second. */
-static weir_status steer(weir_walker *walker, const weir_node *node, const weir_token *inputs,
+static weir_status steer(weir_walker *walker, weir_round *round, const weir_node *node,
                          weir_tensor **out_index) {
+  const weir_token *inputs = weir_tokens_of(walker, round, node);
   int chosen = 0;
   switch (node->op->role) {
     case WEIR_ROLE_CONST: return pass_on(walker, node, weir_const_value(node), 0);
@@ -182,6 +190,7 @@ static weir_status steer(weir_walker *walker, const weir_node *node, const weir_
       walker->outputs[1] = (weir_token){*out_index, WEIR_LIVE};
       return pass_on(walker, node, inputs[chosen].tensor, 0);
     default:
+      if (weir_has_role(node, WEIR_ROLE_EXIT)) WEIR_TRY(weir_check_exit(walker, round, node));
       for (int i = 0; i < node->output_count; i++)
         WEIR_TRY(pass_on(walker, node, inputs[i].tensor, i));
       return WEIR_OK;
@@ -204,7 +213,7 @@ weir_status weir_fire(weir_walker *walker, weir_item item) {
   for (int i = 0; i < node->output_count; i++) walker->outputs[i] = (weir_token){NULL, WEIR_DEAD};
   event.kind = dead ? WEIR_EVENT_DEAD : WEIR_EVENT_FIRED;
   if (options->observe) event.started_ns = event.ended_ns = uv_hrtime();
-  weir_status status = dead ? WEIR_OK : steer(walker, node, event.inputs, &index);
+  weir_status status = dead ? WEIR_OK : steer(walker, round, node, &index);
   status = conclude(walker, round, &event, status);
   weir_tensor_recycle(walker->run->services.recycler, index);
   return status;

@@ -8,6 +8,7 @@
 #ifndef WEIR_RUNTIME_READY_H
 #define WEIR_RUNTIME_READY_H
 
+#include "runtime/replay.h"
 #include "runtime/task.h"
 
 typedef enum weir_phase { WEIR_AWAITING, WEIR_READY, WEIR_TAKEN } weir_phase;
@@ -37,6 +38,7 @@ typedef struct weir_wiring {
     int source_count, exit_count;
   } * frames;
   int most_outputs;
+  unsigned fingerprint; /* Of the order, so that a token is not replayed on another. */
 } weir_wiring;
 
 /* A token that is kept for an iteration that has not begun. */
@@ -89,8 +91,11 @@ typedef struct weir_walker {
   const weir_wiring *wiring;
   const weir_options *options;
   weir_instance *root;
-  WEIR_LIST(weir_item) agenda;
-  WEIR_LIST(weir_event) choices;
+  int ready_count;
+  WEIR_LIST(weir_item) agenda;   /* The ready nodes, unless somebody chooses among them. */
+  WEIR_LIST(weir_event) choices; /* Then they are the last `ready_count` of these. */
+  weir_replay replay;
+  bool abandoned;            /* A node was dropped, so the run can give no results. */
   weir_round **spare_rounds; /* By frame. */
   weir_stall *stalls;        /* By frame. */
   weir_token *outputs;       /* Of the node that is firing. */
@@ -153,11 +158,15 @@ weir_status weir_instance_create(weir_walker *walker, int frame, weir_round *par
 weir_status weir_retire(weir_walker *walker, weir_instance *instance);
 void weir_instance_destroy(weir_walker *walker, weir_instance *instance);
 
+/* Fails if the Exit has been live before. */
+weir_status weir_check_exit(const weir_walker *walker, const weir_round *round,
+                            const weir_node *node);
+
 /* stalls.c */
 weir_status weir_note_stalls(weir_walker *walker, weir_round *round);
 weir_status weir_explain_stall(const weir_walker *walker, const weir_edge *target);
 
-/* agenda.c */
+/* agenda.c. An item without a round was set aside, and must not run. */
 weir_status weir_agenda_add(weir_walker *walker, weir_item item);
 weir_status weir_agenda_take(weir_walker *walker, weir_item *item);
 

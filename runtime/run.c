@@ -50,8 +50,7 @@ weir_status weir_run_begin(weir_plan *plan, weir_tensor *const *feeds, double ti
   weir_run *run = *out_run = plan->spare_runs;
   plan->spare_runs = run->next_spare;
   run->timeout = timeout > 0 ? timeout : plan->options.timeout;
-  run->deadline =
-      run->timeout > 0 ? uv_hrtime() + (uint64_t)(WEIR_MIN(run->timeout, 1e9) * 1e9) : 0;
+  run->deadline = weir_deadline(run->timeout);
   run->next_heartbeat = 0;
   for (int i = 0; i < outline->fetch_count; i++) run->results[i] = (weir_token){.state = WEIR_DEAD};
   weir_status status = plan->walk->begin(run, feeds);

@@ -64,6 +64,9 @@ struct weir_plan {
   struct weir_shapes *shapes;   /* Inferred when first asked for. */
   int64_t *fired;               /* By node, with options.count. */
   weir_run *spare_runs;
+  /* Set while exploring. It hears of each live input that a Merge gets after its first, and a node
+   * that fails is then dropped while the rest go on. */
+  void (*contested)(const weir_node *merge, void *context);
 };
 
 typedef struct weir_task weir_task;
@@ -90,6 +93,15 @@ struct weir_run {
   struct weir_host *host; /* For a run on the host's loop. */
   weir_run *next_spare;
 };
+
+static inline bool weir_is_steered(const weir_options *options) {
+  return options->choose || options->replay;
+}
+
+/* By uv_hrtime(); 0 for none. */
+static inline uint64_t weir_deadline(double seconds) {
+  return seconds > 0 ? uv_hrtime() + (uint64_t)(WEIR_MIN(seconds, 1e9) * 1e9) : 0;
+}
 
 weir_status weir_plan_create(weir_session *session, const weir_options *options,
                              const weir_request *request, weir_edges also, weir_plan **out_plan);

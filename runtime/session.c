@@ -44,6 +44,8 @@ weir_status weir_session_initialise(weir_session *session) {
   weir_options options = session->options;
   options.observe = NULL;
   options.choose = NULL;
+  options.replay = NULL;
+  options.schedule = WEIR_SCHEDULE_AUTO;
   weir_plan *plan;
   weir_status status =
       weir_plan_create(session, &options, &(weir_request){0}, session->graph->init, &plan);

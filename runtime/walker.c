@@ -27,6 +27,7 @@ static weir_status wire_frame(weir_outline *outline, weir_wiring *wiring, int in
     const weir_node *node = &outline->graph->nodes[frame->steps[i]];
     wired->fresh[i] = fresh_step(node);
     wired->node_count++;
+    wiring->fingerprint = weir_fingerprint(wiring->fingerprint, node);
     wiring->first_input[node->index] = wired->input_count;
     wired->input_count += weir_edge_count(node);
     wiring->most_outputs = WEIR_MAX(wiring->most_outputs, node->output_count);
@@ -79,6 +80,10 @@ static weir_status begin(weir_run *run, weir_tensor *const *feeds) {
   walker->firings = walker->iterations = 0;
   walker->random = walker->options->seed;
   walker->latest = NULL;
+  walker->abandoned = false;
+  if (walker->options->replay)
+    WEIR_TRY(
+        weir_replay_begin(&walker->replay, walker->options->replay, walker->wiring->fingerprint));
   memset(walker->stalls, 0, outline->frames.count * sizeof *walker->stalls);
   WEIR_TRY(weir_instance_create(walker, WEIR_ROOT_FRAME, NULL, &walker->root));
   weir_round *root = walker->root->oldest;
@@ -96,6 +101,7 @@ static weir_status begin(weir_run *run, weir_tensor *const *feeds) {
 
 static weir_status finish(weir_walker *walker) {
   const weir_outline *outline = walker->outline;
+  if (walker->abandoned) return weir_replay_mismatch();
   WEIR_TRY(weir_note_stalls(walker, walker->root->oldest));
   WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_ENDED, walker->root->oldest, NULL));
   for (int i = 0; i < outline->target_count; i++) {
@@ -116,9 +122,9 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
     weir_item item;
     if (run->finished.first) {
       WEIR_TRY(weir_complete(walker, weir_task_pop(&run->finished)));
-    } else if (walker->agenda.count && !run->backlog.first) {
+    } else if (walker->ready_count && !run->backlog.first) {
       WEIR_TRY(weir_agenda_take(walker, &item));
-      WEIR_TRY(weir_fire(walker, item));
+      if (item.round) WEIR_TRY(weir_fire(walker, item));
     } else {
       *progress = run->unfinished ? WEIR_WAITING : WEIR_FINISHED;
       return run->unfinished ? WEIR_OK : finish(walker);
@@ -132,7 +138,7 @@ static void end(weir_run *run) {
   for (weir_task *task; (task = weir_task_pop(&run->finished));) weir_task_destroy(task);
   weir_instance_destroy(walker, walker->root);
   walker->root = NULL;
-  walker->agenda.count = 0;
+  walker->ready_count = walker->agenda.count = walker->choices.count = 0;
   for (int i = 1; i <= walker->outline->target_count; i++) {
     weir_tensor_release(walker->arrivals[i].tensor);
     walker->arrivals[i] = (weir_token){0};

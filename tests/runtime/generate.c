@@ -184,3 +184,51 @@ char *generate_graph(recipe wanted) {
   fclose(self->out);
   return text;
 }
+
+static name small_statement(writer *self, const names *values) {
+  const name a = any(self, values), b = any(self, values);
+  const int number = 2 + self->nodes;
+  switch (below(self, 14)) {
+    case 0: return NODE("Add", "'%s', %d]", a.text, number);
+    case 1: return NODE("Sub", "'%s', '%s']", a.text, b.text);
+    case 2:
+    case 3: return NODE("Merge", "'%s', '%s']", a.text, b.text);
+    case 4: return NODE("Merge", "'%s', '%s', '^%s']", a.text, b.text, any(self, values).text);
+    case 5: return NODE("Assign", "'v', '%s']", a.text);
+    case 6: return NODE("AssignAdd", "'v', %d, '^%s']", number, a.text);
+    case 7: return NODE("Mul", "'v', '%s']", a.text);
+    case 8: return NODE("Identity", "'v', '^%s']", a.text);
+    case 9: return NODE("CheckNumerics", "'%s']", NODE("Log", "'%s']", a.text).text);
+    case 10: return NODE("ReadVariableOp", "'h', '^%s'], 'attrs': {'dtype': 'float32'}", a.text);
+    case 11: return NODE("Abs", "'x', '^%s']", NODE("AssignVariableOp", "'h', '%s']", a.text).text);
+    default:
+      return port(NODE("Switch", "'%s', '%s']", a.text, NODE("Less", "'%s', 1]", b.text).text),
+                  below(self, 2));
+  }
+}
+
+char *generate_small_graph(unsigned seed) {
+  char *text;
+  size_t length;
+  writer state = {open_memstream(&text, &length), {seed}}, *self = &state;
+  fprintf(self->out,
+          "{'feed': {'x': %d}, 'init': [%s], 'nodes': [\n"
+          "{'name': 'x', 'op': 'Placeholder'},\n"
+          "{'name': 'v', 'op': 'VariableV2', 'attrs': {'shape': [], 'dtype': 'float32'}},\n"
+          "{'name': 'h', 'op': 'VarHandleOp', 'attrs': {'shape': [], 'dtype': 'float32'}},\n"
+          "{'name': 'set_v', 'op': 'Assign', 'inputs': ['v', 0]},\n"
+          "{'name': 'set_h', 'op': 'AssignVariableOp', 'inputs': ['h', 7]}",
+          below(self, 4) - 1, seed % 5 ? "'set_v', 'set_h'" : "");
+  names values = {{{"x"}}, 1};
+  for (int left = 3 + below(self, 5); left; left--)
+    remember(&values, small_statement(self, &values));
+  const name *end = values.items + values.count;
+  fprintf(self->out, "],\n'fetch': ['%s', '%s', '%s']}", end[-1].text, end[-2].text, end[-3].text);
+  fclose(self->out);
+  return text;
+}
+
+unsigned seeds_to_try(unsigned usual) {
+  const char *wanted = getenv("WEIR_SEEDS");
+  return wanted ? (unsigned)strtoul(wanted, NULL, 10) : usual;
+}

@@ -11,6 +11,12 @@ typedef struct recipe {
   bool races; /* Allows Merges of live inputs and unordered updates of a variable. */
 } recipe;
 
-char *generate_graph(recipe wanted); /* Free it. */
+/* Free what these give. */
+char *generate_graph(recipe wanted);
+/* One with few enough nodes to try every order of them, and thick with races. */
+char *generate_small_graph(unsigned seed);
+
+/* WEIR_SEEDS, for a longer search than the usual. */
+unsigned seeds_to_try(unsigned usual);
 
 #endif

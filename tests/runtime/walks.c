@@ -60,11 +60,6 @@ static void forget(outcome seen) {
   free(seen.counts);
 }
 
-static unsigned seeds(unsigned usual) {
-  const char *wanted = getenv("WEIR_SEEDS");
-  return wanted ? (unsigned)strtoul(wanted, NULL, 10) : usual;
-}
-
 /* Narrow tensors, those that are fused, and those that go to the pool. */
 static const struct {
   int width;
@@ -73,7 +68,8 @@ static const struct {
 
 TEST_EACH(the_cursor_does_exactly_what_an_observer_sees_even_in_a_race, 3) {
   unsigned compiled = 0;
-  for (recipe made = {1, sizes[_i].width, true}; made.seed <= seeds(sizes[_i].seeds); made.seed++) {
+  for (recipe made = {1, sizes[_i].width, true}; made.seed <= seeds_to_try(sizes[_i].seeds);
+       made.seed++) {
     char *json = generate_graph(made);
     const outcome want =
         outcome_of(json, (weir_options){.threads = 1, .count = true, .observe = ignore});
@@ -86,11 +82,11 @@ TEST_EACH(the_cursor_does_exactly_what_an_observer_sees_even_in_a_race, 3) {
     forget(want), forget(counted), forget(plain);
     free(json);
   }
-  ck_assert_uint_gt(compiled, seeds(sizes[_i].seeds) / 2);
+  ck_assert_uint_gt(compiled, seeds_to_try(sizes[_i].seeds) / 2);
 }
 
 TEST(without_a_race_every_schedule_gives_the_same_answers_and_counts) {
-  for (recipe made = {1, 4}; made.seed <= seeds(200); made.seed++) {
+  for (recipe made = {1, 4}; made.seed <= seeds_to_try(200); made.seed++) {
     char *json = generate_graph(made);
     const outcome want = outcome_of(json, (weir_options){.count = true});
     for (weir_schedule schedule = WEIR_SCHEDULE_POOL; schedule <= WEIR_SCHEDULE_RANDOM;

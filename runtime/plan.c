@@ -1,4 +1,5 @@
 /* plan.c: a plan is an outline, and one of the two walks made ready for it. */
+#include "graph/shapes.h"
 #include "ops/control.h"
 #include "runtime/program.h"
 #include "runtime/ready.h"
@@ -67,6 +68,7 @@ void weir_plan_release(weir_plan *plan) {
     weir_run_destroy(run);
   }
   weir_program_destroy(plan->program);
+  weir_shapes_destroy(plan->shapes);
   weir_outline_free(&plan->outline);
   weir_free(plan);
 }
@@ -81,6 +83,10 @@ const char *weir_plan_parent_frame(const weir_plan *plan, const char *frame) {
   const weir_frame *frames = plan->outline.frames.items;
   const int index = weir_table_get(&plan->outline.frame_names, frame, strlen(frame));
   return index < 0 ? NULL : frames[frames[index].parent].name;
+}
+
+weir_status weir_plan_shape(weir_plan *plan, const weir_node *node, int output, weir_shape *shape) {
+  return weir_shapes_ask(&plan->shapes, &plan->outline, node, output, shape);
 }
 
 int64_t weir_plan_fired(const weir_plan *plan, const weir_node *node) {

@@ -44,9 +44,9 @@ void weir_arena_free(weir_arena *arena);
     int count, capacity; \
   }
 weir_status weir_list_grow(void *items, int *capacity, size_t size);
-#define WEIR_ROOM(list)             \
-  ((list)->count < (list)->capacity \
-       ? WEIR_OK                    \
+#define WEIR_ROOM(list)                              \
+  ((list)->items && (list)->count < (list)->capacity \
+       ? WEIR_OK                                     \
        : weir_list_grow(&(list)->items, &(list)->capacity, sizeof *(list)->items))
 /* Appends an item, or returns the failure from the calling function. */
 #define WEIR_PUSH(list, ...)                      \

@@ -137,13 +137,14 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
     return weir_cursor_blame(cursor, status, node);
   }
   for (uint32_t spare = call.spare_inputs; spare; spare &= spare - 1) {
-    weir_slot *slot = &cursor->slots[operands[__builtin_ctz(spare)]];
+    const int input = __builtin_ctz(spare);
+    weir_tensor *tensor = call.inputs[input];
     /* When both references are this thread's, the count needs no locked instruction. */
-    if (outputs && slot->tensor == call.outputs[0] && slot->tensor->references == 2)
-      atomic_store_explicit(&slot->tensor->references, 1, memory_order_relaxed);
+    if (tensor->references == 2 && tensor == call.outputs[0])
+      atomic_store_explicit(&tensor->references, 1, memory_order_relaxed);
     else
-      weir_tensor_recycle(cursor->recycler, slot->tensor);
-    slot->tensor = NULL;
+      weir_tensor_recycle(cursor->recycler, tensor);
+    cursor->slots[operands[input]].tensor = NULL;
   }
   for (int i = 0; i < outputs; i++) store(cursor, operands[inputs + i], call.outputs[i]);
   cursor->position++;

@@ -27,7 +27,7 @@ typedef struct {
   int nodes;
 } writer;
 
-static int below(writer *self, int limit) { return rand_r(&self->wanted.seed) % limit; }
+static int below(writer *self, int limit) { return limit ? rand_r(&self->wanted.seed) % limit : 0; }
 static name any(writer *self, const names *list) { return list->items[below(self, list->count)]; }
 
 static void remember(names *list, name added) {

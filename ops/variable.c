@@ -4,6 +4,7 @@
  *    they have all let go. So whatever was read stays as it was.
  * 2. A reference variable's value always has the variable's dtype. */
 #include "ops/variable.h"
+#include "weir_debugger.h"
 
 /* The shared_name with which TensorFlow asks for a new variable at each execution. */
 #define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
@@ -23,6 +24,16 @@ static const weir_object_kind reference_kind = {"a reference variable", WEIR_RES
                                                 sizeof(reference_variable), clear_variable};
 static const weir_object_kind resource_kind = {"a resource variable", WEIR_RESOURCE,
                                                sizeof(weir_variable), clear_variable};
+
+weir_tensor *weir_tensor_variable(const weir_tensor *tensor) {
+  if (!tensor || tensor->dtype != WEIR_RESOURCE) return NULL;
+  weir_variable *variable;
+  weir_status status =
+      weir_object_of(tensor, tensor->is_reference ? &reference_kind : &resource_kind, &variable);
+  weir_tensor *value = status ? NULL : variable->value;
+  weir_status_free(status);
+  return value;
+}
 
 /* ---- The store ---- */
 

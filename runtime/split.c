@@ -19,8 +19,9 @@ typedef struct {
   weir_range_function *function;
   void *context;
   int64_t count, range;
-  _Atomic int64_t next, left; /* The first item not claimed; the items not done. */
-  sem_t done;                 /* Posted when none is left. */
+  /* Of ranges: those not claimed, those not done, and the last that a helper took. */
+  _Atomic int64_t unclaimed, left, back;
+  sem_t done; /* Posted when none is left. */
   atomic_int *helpers;
   int references; /* Touched by the owner alone. */
   uv_work_t requests[];
@@ -49,22 +50,24 @@ weir_status weir_split_alone(const weir_call *call, int64_t count, double item_n
   return do_serially(((const weir_task *)call)->run, NULL, count, item_ns, function, context);
 }
 
-static void retire(job *shared, int64_t items) {
-  if (atomic_fetch_sub(&shared->left, items) == items) sem_post(&shared->done);
+static void retire(job *shared, int64_t ranges) {
+  if (atomic_fetch_sub(&shared->left, ranges) == ranges) sem_post(&shared->done);
 }
 
-static bool do_next_range(job *shared) {
-  const int64_t begin = atomic_fetch_add(&shared->next, shared->range);
-  if (begin >= shared->count) return false;
+/* The owner works from the `front` and helpers, with NULL, from the back. So from one kernel to the
+ * next, a thread meets the elements that it has in its cache. */
+static bool do_next_range(job *shared, int64_t *front) {
+  if (atomic_fetch_sub(&shared->unclaimed, 1) <= 0) return false;
+  const int64_t begin = (front ? (*front)++ : --shared->back) * shared->range;
   const int64_t end = WEIR_MIN(begin + shared->range, shared->count);
   shared->function(shared->context, begin, end);
-  retire(shared, end - begin);
+  retire(shared, 1);
   return true;
 }
 
 static void help(uv_work_t *request) {
   job *shared = request->data;
-  while (do_next_range(shared)) continue;
+  while (do_next_range(shared, NULL)) continue;
   atomic_fetch_sub(shared->helpers, 1);
 }
 
@@ -104,8 +107,9 @@ weir_status weir_split(const weir_call *call, int64_t count, double item_ns,
   const double share = (double)count * item_ns / (threads * RANGES_PER_THREAD);
   shared->function = function;
   shared->context = context;
-  shared->left = shared->count = count;
+  shared->count = count;
   shared->range = items_in(WEIR_MIN(WEIR_MAX(share, SHORTEST_RANGE_NS), LONGEST_RANGE_NS), item_ns);
+  shared->unclaimed = shared->left = shared->back = (count - 1) / shared->range + 1;
   shared->helpers = &session->helpers;
   shared->references = 1 + helpers;
   sem_init(&shared->done, 0, 0);
@@ -117,8 +121,8 @@ weir_status weir_split(const weir_call *call, int64_t count, double item_ns,
   /* Frees the jobs of earlier calls, now and then. */
   if (++session->splits % 16 == 0) uv_run(loop, UV_RUN_NOWAIT);
 
-  while (!run->stopping && do_next_range(shared)) weir_run_poll(run);
-  const int64_t unclaimed = count - atomic_exchange(&shared->next, count);
+  for (int64_t front = 0; !run->stopping && do_next_range(shared, &front);) weir_run_poll(run);
+  const int64_t unclaimed = atomic_exchange(&shared->unclaimed, 0);
   if (unclaimed > 0) retire(shared, unclaimed);
   await_helpers(run, shared);
   release(shared);

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "tests/runtime/generate.h"
 #include "tests/runtime/scene.h"
+#include "weir_checker.h"
 
 enum { MOST_STEPS = 256, MOST_OUTCOMES = 512, MOST_ORDERS = 4000, TEXT_SIZE = 512 };
 
@@ -34,8 +35,7 @@ static void run_fresh(weir_graph *graph, const weir_options *options, char *text
   weir_status status = run_scene(&played);
   describe(text, status, played.results, weir_graph_request(graph)->fetch_count);
   weir_status_free(status);
-  played.graph = NULL;
-  end_scene(&played);
+  end_session(&played);
 }
 
 /* Counts through the orders like an odometer. */
@@ -130,6 +130,37 @@ TEST(no_random_order_of_a_large_graph_has_an_outcome_that_a_complete_search_miss
     free(json);
   }
   ck_assert_uint_gt(complete, seeds_to_try(150) / 2);
+}
+
+TEST(no_node_that_check_calls_never_live_ever_runs) {
+  int reported = 0;
+  for (unsigned seed = 1; seed <= seeds_to_try(600); seed++) {
+    char *json = seed % 2 ? generate_small_graph(seed) : generate_graph((recipe){seed, 4, true});
+    scene played = {given_graph(json)};
+    weir_findings *findings;
+    expect_ok(weir_graph_check(played.graph, NULL, &findings));
+    for (int trial = 0; trial < 8; trial++) {
+      weir_tensor *x;
+      expect_ok(weir_tensor_create(WEIR_FLOAT32, NULL, &x));
+      *(float *)weir_tensor_data(x) = (float)trial / 2 - 2;
+      played =
+          given_scene(played.graph, &(weir_options){WEIR_SCHEDULE_RANDOM, trial, 1, .count = true});
+      weir_status_free(weir_plan_run(played.plan, &x, played.results));
+      for (const weir_finding *found = findings->items; found < findings->items + findings->count;
+           found++) {
+        if (strcmp(found->kind, "never-live") != 0) continue;
+        if (weir_plan_fired(played.plan, found->node))
+          ck_abort_msg("seed %u: %s", seed, found->message);
+        reported += !trial && weir_plan_frame(played.plan, found->node);
+      }
+      end_session(&played);
+      weir_tensor_release(x);
+    }
+    weir_findings_destroy(findings);
+    end_scene(&played);
+    free(json);
+  }
+  ck_assert_int_gt(reported, 10);
 }
 
 static void expect_search(const char *json, int outcomes, int64_t most_schedules) {

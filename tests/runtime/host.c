@@ -141,8 +141,7 @@ static void *run_shared_graph(void *graph) {
     expect_ok(run_scene(&played));
     ck_assert(result_number(&played, 0) == 1);
   }
-  played.graph = NULL;
-  end_scene(&played);
+  end_session(&played);
   return NULL;
 }
 

@@ -40,9 +40,14 @@ const weir_node *node_named(const scene *self, const char *name) {
   return edge.node;
 }
 
-void end_scene(scene *self) {
+void end_session(scene *self) {
   drop_results(self);
   weir_plan_release(self->plan);
   weir_session_destroy(self->session);
+  *self = (scene){self->graph};
+}
+
+void end_scene(scene *self) {
+  end_session(self);
   weir_graph_destroy(self->graph);
 }

@@ -19,6 +19,7 @@ scene given_scene(weir_graph *graph, const weir_options *options);
 weir_status run_scene(scene *self);
 double result_number(const scene *self, int index); /* Its first element. */
 const weir_node *node_named(const scene *self, const char *name);
+void end_session(scene *self); /* Leaves the graph. */
 void end_scene(scene *self);
 
 /* The nodes of a loop that counts 'i' from 0 while it is under `limit`, and gives 'count'. */

@@ -1,0 +1,24 @@
+/* probe.c: what may be asked of a graph outside any run. */
+#include "runtime/task.h"
+#include "weir_why.h"
+
+const weir_edge *weir_graph_init(const weir_graph *graph, int *count) {
+  *count = graph->init.count;
+  return graph->init.items;
+}
+
+weir_status weir_node_compute(const weir_node *node, weir_tensor **inputs,
+                              weir_tensor **out_outputs) {
+  for (int i = 0; i < node->output_count; i++) out_outputs[i] = NULL;
+  if (node->op->role != WEIR_ROLE_COMPUTE || node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC))
+    return WEIR_INVALID("%s has no pure kernel, so only a run can compute it", node->op->name);
+  const weir_services services = {.options = &(weir_options){0}, .split = weir_split_alone};
+  weir_call call = {node, inputs, out_outputs, .services = &services};
+  weir_status status = node->op->kernel(&call);
+  if (!status) status = weir_check_outputs(&call);
+  for (int i = 0; status && i < node->output_count; i++) {
+    weir_tensor_release(out_outputs[i]);
+    out_outputs[i] = NULL;
+  }
+  return status;
+}

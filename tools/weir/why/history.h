@@ -1,0 +1,138 @@
+/* history.h: what `weir why` remembers of a run, shared by its files.
+ *
+ *   history.c  follows frames and dead tokens, and forgets what no token can refer to any more
+ *   stains.c   follows NaNs and infinities, element by element
+ *   stalls.c   walks back from a node whose inputs never came
+ *   tell.c     puts a trail into sentences
+ *   why.c      the verb: picks one firing, and answers
+ *
+ * 1. A cause travels forwards with its token, as a trail of hops. So the graph runs once, and what
+ *    is told is what happened in that run, even if it has a race.
+ * 2. A trail keeps the first trip round a loop and the latest, and counts the steps between. No
+ *    trail holds a tensor. So memory does not grow with the number of iterations. */
+#ifndef WEIR_TOOLS_WHY_HISTORY_H
+#define WEIR_TOOLS_WHY_HISTORY_H
+
+#include "job.h"
+
+/* An iteration that outlasts its events. Its `parent` is an instance, or NULL for the root. */
+typedef weir_iteration place;
+
+/* A frame, entered once. */
+typedef struct instance {
+  place outer; /* Where it was entered. */
+  const char *frame;
+  int64_t references, begun, ended;
+  int64_t firings, first_firings;   /* In all its iterations, and in the first. */
+  bool troubled;                    /* Something stalled in it. */
+  struct instance *open, *finished; /* Those within. A finished one is kept only if troubled. */
+  struct instance *next;
+} instance;
+
+typedef enum hop_kind {
+  HOP_SWITCHED, /* These begin a trail. */
+  HOP_FED,
+  HOP_WRITTEN, /* A constant. */
+  HOP_HELD,    /* By a variable, before the run. */
+  HOP_MADE,
+  HOP_DIED, /* These continue one. */
+  HOP_CARRIED,
+  HOP_WAITS,
+  HOP_UNENTERED /* An Exit that waits for its loop to end, which waits for an Enter. */
+} hop_kind;
+
+/* A node on a trail, and through `previous` the trail up to it. It never changes once shared. */
+typedef struct hop {
+  hop_kind kind;
+  const weir_node *node;
+  place where;
+  uint64_t serial;
+  int64_t detail; /* A Switch's predicate, a feed's output, or the input that is waited for. */
+  unsigned kinds; /* The checkers that its bad elements satisfy. */
+  char *words;    /* How they came about here, if they are new. */
+  struct hop *previous, *origin;
+  int64_t steps; /* From the origin, with those that were left out. */
+  int64_t references;
+} hop;
+
+enum { MAX_TRAILS = 16 };
+
+/* Where the bad elements of one value came from: a trail for each birth, the earliest first. */
+typedef struct stain {
+  hop *trails[MAX_TRAILS];
+  int count;
+  bool vague;       /* Some elements could not be followed one by one. */
+  uint16_t *labels; /* By element, a bit for each trail. NULL if all bad elements have them all. */
+  int64_t references;
+} stain;
+
+/* What is known of one firing, or of a node's stall in `where` and the iterations up to `last`. */
+typedef struct mark {
+  weir_event_kind kind;
+  place where;
+  uint64_t serial;
+  int64_t last;
+  int awaited;
+  hop *death; /* Of its dead outputs. */
+  struct mark *next;
+  int stain_count;
+  stain *stains[]; /* By output; for STARTING, by input. */
+} mark;
+
+typedef struct history {
+  const struct job *job;
+  instance root;
+  mark **marks, **stalls; /* By node, the latest first. */
+  void *objects;          /* The stains of variables, stacks and arrays: a tree for tsearch. */
+  weir_tensor *before;    /* The value of the variable that is being updated. */
+} history;
+
+/* ---- history.c ---- */
+
+void *allocate(size_t count, size_t size); /* Zeroed. Without memory there is no answer: exits. */
+void history_open(history *past, const struct job *job);
+void history_close(history *past);
+/* Takes every event of a run, and gives its place, which is borrowed. */
+place history_see(history *past, const weir_event *event);
+
+instance *instance_of(history *past, place where);
+place place_in(const instance *entered, int64_t index);
+bool same_place(place a, place b);
+place place_retain(place where);
+void place_release(place where);
+
+/* Adds a hop to a trail, which may be NULL. The caller releases it. */
+hop *hop_after(hop *previous, hop added);
+hop *hop_retain(hop *trail);
+void hop_release(hop *trail);
+/* The trail of an input that is dead. The caller releases it. */
+hop *death_of(const history *past, const weir_event *event, place where, int input);
+
+mark *mark_add(history *past, const weir_event *event, place where, int stain_count);
+mark *mark_find(const history *past, const weir_node *node, weir_event_kind kind, uint64_t serial);
+
+/* ---- stains.c: the caller releases each stain. NULL means a clean value. ---- */
+
+void stains_see(history *past, const weir_event *event, place where); /* STARTING or FIRED. */
+stain *stain_of_input(history *past, const weir_event *event, place where, int input);
+stain *stain_of_output(const history *past, const weir_event *event, int output);
+stain *stain_of_feed(const weir_edge *edge, weir_tensor *tensor);
+void stain_release(stain *spots);
+void stains_close(history *past);
+
+/* ---- stalls.c ---- */
+
+void stalls_see(history *past, const weir_event *event, place where);
+/* After the run: why a node never fired in an iteration, and why a frame was never entered. */
+void tell_stall(history *past, const weir_node *node, place where);
+void tell_unentered(history *past, const char *frame);
+
+/* ---- tell.c ---- */
+
+/* Writes words in which $N is a node, $O a node with its op, $E an edge, $W a place, $V a token's
+ * value, $t any text and $n an int64_t. All but the last come as pointers. */
+void tell(const char *words, ...);
+void tell_trail(const hop *trail, place from); /* `from` is the place that was last spoken of. */
+void tell_stain(const stain *spots);
+
+#endif

@@ -67,6 +67,7 @@ if(WEIR_PROGRAM)
   add_executable(weir ${program_sources})
   target_include_directories(weir PRIVATE tools/weir)
   target_link_libraries(weir PRIVATE weir_library)
+  include(cmake/viewer.cmake)
 endif()
 
 if(WEIR_TESTS)

@@ -48,6 +48,11 @@ void put_source(FILE *stream, const weir_edge *edge) {
     fprintf(stream, ":%d", edge->output);
 }
 
+void put_input(FILE *stream, const weir_node *node, int input) {
+  if (input >= node->input_count && node->inputs[input].output >= 0) fputc('^', stream);
+  put_source(stream, &node->inputs[input]);
+}
+
 typedef struct {
   FILE *stream;
   const weir_event *event;
@@ -57,8 +62,7 @@ typedef struct {
 static void say_input(const story *told, int input) {
   const weir_edge *edge = &told->event->node->inputs[input];
   if (edge->output != WEIR_IMMEDIATE) fputc(told->quote, told->stream);
-  if (input >= told->event->node->input_count && edge->output >= 0) fputc('^', told->stream);
-  put_source(told->stream, edge);
+  put_input(told->stream, told->event->node, input);
   if (edge->output != WEIR_IMMEDIATE) fputc(told->quote, told->stream);
 }
 
@@ -151,14 +155,12 @@ static void say_merge(const story *told) {
 
 static void say_computed(const story *told) {
   const weir_node *node = told->event->node;
-  say(told,
-      node->input_count + node->control_count ? "has every input, all live, and runs $t("
-                                              : "has nothing to wait for, and runs $t(",
-      node->op->name);
+  say(told, "runs $t(", node->op->name);
   say_values(told, told->event->inputs, node->input_count);
   say(told, node->output_count ? ") = " : ")");
   say_values(told, told->event->outputs, node->output_count);
-  say(told, ".");
+  say(told, node->input_count + node->control_count ? ", because all its inputs are live."
+                                                    : ", because it has nothing to wait for.");
 }
 
 static void say_fired(const story *told) {

@@ -10,6 +10,8 @@ void put_value(FILE *stream, const weir_token *token);
 bool put_abnormal(FILE *stream, const weir_tensor *tensor);
 /* An input as a graph file spells it: "n", "n:1", "gate:true", "^n", or an immediate's value. */
 void put_source(FILE *stream, const weir_edge *edge);
+/* The same for one of a node's inputs, which tells "^gate:true" from "gate:true". */
+void put_input(FILE *stream, const weir_node *node, int input);
 /* Which output of a Switch this is: "false" or "true". NULL for any other op. */
 const char *switch_side(const weir_node *node, int output);
 

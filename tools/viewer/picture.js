@@ -1,0 +1,307 @@
+// picture.js: draws the graph where Graphviz placed it, paints a moment on it, and moves the view.
+// Text from the graph only ever becomes a text node.
+'use strict';
+
+const MOST_VALUE_COLUMNS = 14; // As in view.h.
+const HEAD = 38; // The height of a node, less a Switch's ports.
+
+/** Each state has a sign and an outline of its own, so that colour is never needed.
+ * @type {Record<string, string>} */
+const SIGNS = {
+  waiting: 'M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0',
+  ready: 'M-3-4.5v9l7-4.5z',
+  live: 'M-4.5 0l3 3.5 6-7.5',
+  dead: 'M-4-4l8 8m0-8l-8 8',
+  failed: 'M0-5.5v6.5m0 3.5v.5',
+  stalled: 'M-2.5-4.5v9m5-9v9',
+  fed: 'M0-5v9m-4-3.5l4 4 4-4',
+  pruned: 'M-4 0h8',
+};
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** Adds an SVG element to `parent`.
+ * @param {Element} parent @param {string} tag @param {Record<string, string | number>} attributes */
+function shape(parent, tag, attributes, text = '') {
+  const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.textContent = text;
+  return parent.appendChild(made);
+}
+
+/** Leaves an element alone if it has not changed, which keeps a large graph quick.
+ * @param {Element} element @param {string} classes */
+function setClass(element, classes) {
+  if (element.getAttribute('class') !== classes) element.setAttribute('class', classes);
+}
+
+/** Graphviz's y runs upwards.
+ * @param {string} text "x,y" */
+function point(text) {
+  const [x, y] = text.split(',').map(Number);
+  return {x, y: -y};
+}
+
+/** @param {string} text "left,bottom,right,top" */
+function box(text) {
+  const [left, bottom, right, top] = text.split(',').map(Number);
+  return {x: left, y: -top, width: right - left, height: top - bottom};
+}
+
+/** @typedef {{x: number, y: number}} Point */
+/** @param {Point} a @param {Point} b */
+const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+
+/** Points along a chain of cubic curves.
+ * @param {Point[]} controls */
+function sample(controls) {
+  const points = [];
+  for (let i = 0; i + 3 < controls.length; i += 3) {
+    const [a, b, c, d] = controls.slice(i);
+    for (let t = 0; t <= 1; t += 1 / 32) {
+      const u = 1 - t;
+      /** @param {'x' | 'y'} axis */
+      const mix = (axis) =>
+        u * u * (u * a[axis] + 3 * t * b[axis]) + t * t * (3 * u * c[axis] + t * d[axis]);
+      points.push({x: mix('x'), y: mix('y')});
+    }
+  }
+  return points;
+}
+
+/** A value as it fits on an edge.
+ * @param {Token} token */
+function shortValue(token) {
+  if (!Array.isArray(token)) return token ? 'live' : 'dead';
+  const [text, type, abnormal] = token;
+  if (text.length <= MOST_VALUE_COLUMNS) return text;
+  const dims = type.indexOf('[');
+  const short = dims >= 0 ? `${abnormal ? '⚠ ' : ''}⟨${type.slice(dims + 1, -1).replace(/,/g, '×')}⟩`
+    : type.includes('float') ? `≈${Number(text).toPrecision(6)}` : text;
+  return short.length > MOST_VALUE_COLUMNS ? `${short.slice(0, MOST_VALUE_COLUMNS - 1)}…` : short;
+}
+
+/** @param {Token} token */
+function tokenClass(token) {
+  if (!token) return token === null ? 'empty' : 'dead';
+  return token !== true && token[2] ? 'live abnormal' : 'live';
+}
+
+/** Words on a rounded patch, centred on a point or starting at it.
+ * @param {Element} layer @param {Point} at @param {boolean} centred */
+function drawTag(layer, at, centred) {
+  const group = shape(shape(layer, 'g', {transform: `translate(${at.x} ${at.y})`}), 'g', {});
+  const patch = shape(group, 'rect', {y: -8.5, height: 17, rx: 8.5});
+  const words = shape(group, 'text', {x: centred ? 0 : 6, 'text-anchor': centred ? 'middle' : 'start'});
+  /** @param {string} text @param {string} classes */
+  const set = (text, classes) => {
+    setClass(group, `tag ${classes}`);
+    if (words.textContent === text) return;
+    words.textContent = text;
+    const width = 7.25 * text.length + 12;
+    patch.setAttribute('width', `${width}`);
+    patch.setAttribute('x', `${centred ? -width / 2 : 0}`);
+  };
+  return {group, set};
+}
+
+/** @param {Element} layer @param {GraphNode} node @param {any} placed */
+function drawNode(layer, node, placed) {
+  const [centre, width, height] = [point(placed.pos), 72 * placed.width, 72 * placed.height];
+  const group = shape(layer, 'g', {
+    transform: `translate(${centre.x - width / 2} ${centre.y - height / 2})`,
+    'data-node': node.id, tabindex: 0, role: 'button',
+  });
+  const title = shape(group, 'title', {});
+  const rx = node.role === 'merge' ? HEAD / 2 : 7;
+  shape(group, 'rect', {class: 'halo', x: -5, y: -5, width: width + 10, height: height + 10, rx: rx + 5});
+  shape(group, 'rect', {class: 'box', width, height, rx});
+  const sign = shape(group, 'path', {class: 'sign', transform: `translate(17 ${HEAD / 2})`});
+  shape(group, 'text', {class: 'name', x: 30, y: 12.5}, node.caption);
+  shape(group, 'text', {class: 'op', x: 30, y: 27.5}, node.opCaption);
+  const ports = node.role !== 'switch' ? [] : node.outputs.map((name, i) => {
+    const each = width / node.outputs.length;
+    shape(group, 'path', {class: 'rule', d: `M${i * each} ${i ? height : HEAD}V${HEAD}h${each}`});
+    const label = name === 'true' || name === 'false' ? name : `${i}`;
+    return shape(group, 'text', {x: (i + 0.5) * each, y: (HEAD + height) / 2}, label);
+  });
+  return {node, group, title, sign, ports, centre, width, state: ''};
+}
+
+/** @param {Element} lines @param {Element} tags @param {any} placed */
+function drawEdge(lines, tags, placed) {
+  const [id, index] = placed.id.split('_').map(Number);
+  const node = /** @type {GraphNode} */ (nodesById.get(id));
+  /** @type {string[]} */
+  const [arrow, ...rest] = placed.pos.split(' ');
+  const controls = rest.map(point);
+  if (arrow.startsWith('s')) controls.reverse();
+  const [end, tip] = [controls[controls.length - 1], point(arrow.slice(2))];
+  const group = shape(lines, 'g', {'data-edge': placed.id});
+  const curve = controls.map(({x, y}, i) => `${['M', 'C'][i] || ''}${x} ${y}`).join(' ');
+  const control = node.inputs[index].control;
+  shape(group, 'path', {class: control ? 'line control' : 'line', d: curve});
+  const isPredicate = node.role === 'switch' && index === 1;
+  const turn = Math.atan2(tip.y - end.y, tip.x - end.x) * 180 / Math.PI;
+  shape(group, 'path', {
+    class: isPredicate ? 'head predicate' : 'head',
+    d: isPredicate ? 'M-1 0l-5-4-5 4 5 4z' : 'M-1 0l-7-3.5v7z',
+    transform: `translate(${tip.x} ${tip.y}) rotate(${turn})`,
+  });
+  const points = sample(controls);
+  const room = placed.lp ? point(placed.lp) : points[points.length >> 1];
+  /** @param {Point} at The room that Graphviz left is beside the edge. */
+  const miss = (at) => Math.abs(at.x - room.x) + 8 * Math.abs(at.y + 4 - room.y);
+  const at = points.reduce((best, next) => miss(next) < miss(best) ? next : best);
+  const from = `translate(${points[0].x - at.x}px, ${points[0].y - at.y}px)`;
+  return {node, index, group, control, from, tag: drawTag(tags, at, true)};
+}
+
+/** @param {ReturnType<Story['framesAt']>[0]} frame */
+function iterationText({path, oldest, newest}) {
+  if (!path) return 'not entered';
+  const shown = `iteration ${path[path.length - 1]}`;
+  if (oldest > newest) return `${shown}, over`;
+  return newest > oldest ? `${shown} (${oldest}–${newest} open)` : shown;
+}
+
+class Picture {
+  constructor() {
+    const [boxes, lines, nodes, tags] = [0, 1, 2, 3].map(() => shape(byId('world'), 'g', {}));
+    const objects = page.layout.objects || [];
+    this.frames = objects.filter((placed) => placed.name[0] === 'c' && placed.bb).map((placed) => {
+      const area = box(placed.bb);
+      const outline = shape(boxes, 'rect', {...area, rx: 14});
+      const tag = drawTag(tags, {x: area.x + 10, y: area.y}, false);
+      return {index: Number(placed.name.slice('cluster'.length)), outline, tag};
+    });
+    const places = new Map(objects.map((placed) => [placed.name, placed]));
+    this.nodes = page.nodes.map((node) => drawNode(nodes, node, places.get(`n${node.id}`)));
+    this.edges = (page.layout.edges || []).filter((placed) => placed.pos)
+        .map((placed) => drawEdge(lines, tags, placed));
+  }
+
+  /** @param {Moment} moment @param {(node: GraphNode) => string} marksOf More classes. */
+  paint({step, frames, stateOf, tokenOn, outputOf}, marksOf) {
+    for (const {index, outline, tag} of this.frames) {
+      const active = step.node && step.node.frame === index ? ' active' : '';
+      setClass(outline, `frame${active}`);
+      tag.set(`${page.frames[index].name}: ${iterationText(frames[index])}`, `counter${active}`);
+    }
+    for (const drawn of this.nodes) {
+      const {node, group, ports} = drawn;
+      const state = stateOf(node);
+      setClass(group, `node ${state}${node === step.node ? ' current' : ''}${marksOf(node)}`);
+      ports.forEach((port, i) => setClass(port, `port ${tokenClass(outputOf(node, i))}`));
+      if (state === drawn.state) continue;
+      drawn.state = state;
+      drawn.sign.setAttribute('d', SIGNS[state]);
+      drawn.title.textContent = `${node.name} (${node.op}): ${state}`;
+    }
+    for (const {node, index, group, control, tag} of this.edges) {
+      const token = tokenOn(node, index);
+      const near = step.node && (node === step.node || node.inputs[index].node === step.node.id);
+      const classes = `${tokenClass(token)}${near && token !== null ? ' current' : ''}`;
+      setClass(group, `edge ${stateOf(node) === 'pruned' ? 'pruned' : classes}`);
+      tag.set(shortValue(token), control && token ? 'empty' : classes);
+    }
+  }
+
+  /** Shows tokens leaving a node.
+   * @param {GraphNode} source */
+  send(source) {
+    if (matchMedia('(prefers-reduced-motion: reduce)').matches) return;
+    for (const {node, index, from, tag} of this.edges)
+      if (node.inputs[index].node === source.id)
+        tag.group.animate({transform: [from, 'none'], opacity: [0, 1]}, {duration: 350, easing: 'ease-out'});
+  }
+}
+
+/** Pans and zooms the picture, by pointer, wheel and pinch. */
+class Camera {
+  /** @param {(node: GraphNode | undefined) => void} onClick */
+  constructor(onClick) {
+    this.svg = byId('graph');
+    this.x = this.y = 0;
+    this.scale = 1;
+    this.fitted = true;
+    this.scaleChosen = false; // By the reader, whose choice then stands.
+    /** @type {Map<number, Point>} */
+    const pointers = new Map();
+    let travelled = 0;
+    /** @param {MouseEvent} event */
+    const locate = (event) => {
+      const area = this.svg.getBoundingClientRect();
+      return {x: event.clientX - area.x, y: event.clientY - area.y};
+    };
+    this.svg.addEventListener('pointerdown', (event) => {
+      if (!pointers.size) travelled = 0;
+      if (!event.button) pointers.set(event.pointerId, locate(event));
+    });
+    addEventListener('pointermove', (event) => {
+      const [before, now] = [pointers.get(event.pointerId), locate(event)];
+      if (!before || (travelled += distance(before, now)) < 5) return;
+      pointers.set(event.pointerId, now);
+      const other = [...pointers.values()].find((at) => at !== now);
+      if (other) this.zoom(distance(now, other) / (distance(before, other) || 1), other);
+      else this.move(now.x - before.x, now.y - before.y);
+    });
+    for (const end of /** @type {const} */ (['pointerup', 'pointercancel']))
+      addEventListener(end, (event) => pointers.delete(event.pointerId));
+    this.svg.addEventListener('click', (event) => {
+      if (travelled < 5) onClick(nodeAround(event.target));
+      travelled = 0;
+    });
+    this.svg.addEventListener('wheel', (event) => {
+      event.preventDefault();
+      this.zoom(Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 150), locate(event));
+    }, {passive: false});
+    new ResizeObserver(() => this.fitted && this.fit()).observe(this.svg);
+    this.fit();
+  }
+
+  /** @param {number} right @param {number} down */
+  move(right, down) {
+    this.x += right;
+    this.y += down;
+    this.fitted = false;
+    byId('world').setAttribute('transform', `translate(${this.x} ${this.y}) scale(${this.scale})`);
+  }
+
+  /** @param {number} factor @param {Point} still */
+  zoom(factor, still = {x: this.svg.clientWidth / 2, y: this.svg.clientHeight / 2}) {
+    const change = Math.max(0.01, Math.min(5, this.scale * factor)) / this.scale;
+    this.scale *= change;
+    this.scaleChosen = true;
+    this.move((this.x - still.x) * (change - 1), (this.y - still.y) * (change - 1));
+  }
+
+  fit() {
+    const [whole, width, height] = [box(page.layout.bb), this.svg.clientWidth, this.svg.clientHeight];
+    this.scale = Math.min(1.8, width / (whole.width + 32), height / (whole.height + 32));
+    this.x = width / 2 - this.scale * (whole.x + whole.width / 2);
+    this.y = height / 2 - this.scale * (whole.y + whole.height / 2);
+    this.move(0, 0);
+    this.fitted = true;
+  }
+
+  /** Brings a node into sight, large enough to read, unless it is so already.
+   * @param {{centre: Point, width: number}} drawn */
+  reveal({centre, width}) {
+    const tiny = this.scale < 0.5 && !this.scaleChosen;
+    if (tiny) this.scale = 0.8;
+    const right = this.svg.clientWidth / 2 - (this.x + this.scale * centre.x);
+    const down = this.svg.clientHeight / 2 - (this.y + this.scale * centre.y);
+    const hidden = 2 * Math.abs(right) > this.svg.clientWidth - this.scale * width ||
+        2 * Math.abs(down) > this.svg.clientHeight - this.scale * HEAD;
+    if (tiny || hidden) this.move(right, down);
+  }
+}
+
+/** The node whose box or name holds the target of an event.
+ * @param {EventTarget | null} target */
+function nodeAround(target) {
+  const holder = target instanceof Element && target.closest('[data-node]');
+  return holder ? nodesById.get(Number(holder.getAttribute('data-node'))) : undefined;
+}

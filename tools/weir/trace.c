@@ -21,14 +21,14 @@ static weir_status choose_nodes(const weir_graph *graph) {
   if (!(chosen = calloc(count + 1, sizeof *chosen))) return out_of_memory();
   for (int i = 0; i < patterns.count; i++) {
     const char *pattern = patterns.items[i];
-    weir_edge edge;
-    weir_status unknown = weir_graph_find(graph, pattern, &edge);
-    bool found = !unknown;
-    if (found) chosen[edge.node->index] = true;
-    for (int j = 0; unknown && j < count; j++)
-      if (!fnmatch(pattern, nodes[j].name, 0)) chosen[j] = found = true;
-    if (!found) return weir_status_prefix(unknown, "--node: ");
-    weir_status_free(unknown);
+    int exact = 0, found = 0;
+    while (exact < count && strcmp(pattern, nodes[exact].name) != 0) exact++;
+    for (int j = 0; j < count; j++)
+      if (exact < count ? j == exact : !fnmatch(pattern, nodes[j].name, 0)) chosen[j] = ++found;
+    if (found) continue;
+    weir_edge edge; /* It may name an output; if not, the error suggests a near name. */
+    WEIR_TRY(weir_status_prefix(weir_graph_find(graph, pattern, &edge), "--node: "));
+    chosen[edge.node->index] = true;
   }
   return WEIR_OK;
 }

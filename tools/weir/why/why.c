@@ -25,7 +25,7 @@ typedef struct {
   weir_token *tokens; /* The inputs, then the outputs. */
   hop *deaths[MOST_DEATHS];
   stain *spots;
-  int spotted; /* The token that has them. */
+  weir_tensor *bad; /* The value that has them. */
 } firing;
 
 typedef struct {
@@ -65,6 +65,7 @@ static void forget(firing *old, const weir_node *node) {
     weir_tensor_release(old->tokens[i].tensor);
   for (int i = 0; i < MOST_DEATHS; i++) hop_release(old->deaths[i]);
   stain_release(old->spots);
+  weir_tensor_release(old->bad);
   place_release(old->where);
   memset(old->tokens, 0, (edge_count(node) + node->output_count) * sizeof *old->tokens);
   *old = (firing){.tokens = old->tokens};
@@ -81,10 +82,9 @@ static bool choose(question *asked, fate end, place where) {
 }
 
 /* A variable is shown by its value at the time. */
-static weir_token copy_token(weir_token token) {
-  weir_tensor *value = token.tensor ? weir_tensor_variable(token.tensor) : NULL;
-  token.tensor = weir_tensor_retain(value ? value : token.tensor);
-  return token;
+static weir_tensor *value_of(weir_tensor *tensor) {
+  weir_tensor *value = tensor ? weir_tensor_variable(tensor) : NULL;
+  return value ? value : tensor;
 }
 
 static void copy_event(question *asked, const weir_event *event) {
@@ -92,38 +92,41 @@ static void copy_event(question *asked, const weir_event *event) {
   const weir_node *node = asked->node;
   const int edges = edge_count(node), most = node->op->role == WEIR_ROLE_MERGE ? MOST_DEATHS : 1;
   kept->event = (weir_event){event->kind, &kept->where, node, kept->tokens, kept->tokens + edges};
-  for (int i = 0; i < edges; i++) kept->tokens[i] = copy_token(event->inputs[i]);
-  for (int i = 0; event->outputs && i < node->output_count; i++)
-    kept->tokens[edges + i] = copy_token(event->outputs[i]);
+  for (int i = 0; i < edges + (event->outputs ? node->output_count : 0); i++) {
+    weir_token *token = &kept->tokens[i];
+    *token = i < edges ? event->inputs[i] : event->outputs[i - edges];
+    /* A kernel may have changed the variable that it was given. */
+    if (i >= edges || node->op->role != WEIR_ROLE_COMPUTE) token->tensor = value_of(token->tensor);
+    weir_tensor_retain(token->tensor);
+  }
   const int causes = node->op->role == WEIR_ROLE_MERGE ? node->input_count : edges;
   for (int i = 0, count = 0; event->kind == WEIR_EVENT_DEAD && i < causes && count < most; i++)
     if (event->inputs[i].state == WEIR_DEAD)
       kept->deaths[count++] = death_of(&asked->past, event, kept->where, i);
 }
 
-/* The bad value that the question is about: what a guard refused, or else what the node gave. */
-static stain *find_stain(question *asked, const weir_event *event, place where, int *token) {
+/* The bad value that the question is about: what a guard refused, what the node gave, or else what
+ * it left in a variable. */
+static stain *find_stain(question *asked, const weir_event *event, place where, weir_tensor **bad) {
   const weir_node *node = asked->node;
-  *token = 0;
-  if (event->kind == WEIR_EVENT_FAILED)
-    return strstr(node->op->name, "CheckNumerics") ? stain_of_input(&asked->past, event, where, 0)
-                                                   : NULL;
-  if (!node->output_count && node->input_count && node->op->flags & WEIR_OP_STATEFUL &&
-      event->kind == WEIR_EVENT_FIRED && weir_tensor_variable(event->inputs[0].tensor))
+  *bad = node->input_count ? value_of(event->inputs[0].tensor) : NULL;
+  if (event->error ? strstr(node->op->name, "CheckNumerics") != NULL
+                   : event->kind == WEIR_EVENT_FIRED && !node->output_count && *bad &&
+                         *bad != event->inputs[0].tensor)
     return stain_of_input(&asked->past, event, where, 0);
-  for (int i = 0; i < node->output_count; i++) {
+  for (int i = 0; event->outputs && i < node->output_count; i++) {
     if ((!asked->whole && i != asked->edge.output) || !(WEIR_TYPE(node->dtypes[i]) & WEIR_FLOATS))
       continue;
     stain *spots = stain_of_output(&asked->past, event, i);
-    *token = edge_count(node) + i;
+    *bad = value_of(event->outputs[i].tensor);
     if (spots) return spots;
   }
   return NULL;
 }
 
 static void consider(question *asked, const weir_event *event, place where) {
-  int token;
-  stain *spots = find_stain(asked, event, where, &token);
+  weir_tensor *bad;
+  stain *spots = find_stain(asked, event, where, &bad);
   const bool dead =
       event->kind == WEIR_EVENT_DEAD ||
       (event->outputs && !asked->whole && event->outputs[asked->edge.output].state == WEIR_DEAD);
@@ -133,7 +136,7 @@ static void consider(question *asked, const weir_event *event, place where) {
   }
   copy_event(asked, event);
   asked->chosen.spots = spots;
-  asked->chosen.spotted = token;
+  asked->chosen.bad = weir_tensor_retain(bad);
 }
 
 /* Gives the depth of an iteration, or -1 unless it agrees with --iteration. */
@@ -259,10 +262,10 @@ static void tell_firing(question *asked, weir_status outcome) {
     tell_trail(chosen->deaths[i], chosen->where);
   }
   if (chosen->spots)
-    tell_abnormal(chosen->end == FAILED ? "Its input"
-                  : chosen->spotted     ? "Its value"
-                                        : "The variable",
-                  chosen->tokens[chosen->spotted].tensor, chosen->spots);
+    tell_abnormal(chosen->end == FAILED       ? "Its input"
+                  : asked->node->output_count ? "Its value"
+                                              : "The variable",
+                  chosen->bad, chosen->spots);
 }
 
 /* Gives false if the question is about nothing that is fed. */
@@ -381,11 +384,21 @@ static int run_and_tell(question *asked, struct job *job) {
   return EXIT_FAILED;
 }
 
+/* A node that has no outputs is known by its control edge. */
+static weir_status find_subject(const weir_graph *graph, const char *name, weir_edge *edge) {
+  char *control = allocate(strlen(name) + 2, 1);
+  memcpy(stpcpy(control, "^"), name, strlen(name) + 1);
+  weir_status status =
+      weir_graph_find(graph, *name == '^' || strchr(name, ':') ? name : control, edge);
+  free(control);
+  return status;
+}
+
 static int answer(question *asked, struct job *job, const char *name) {
-  weir_status status = weir_graph_find(job->graph, name, &asked->edge);
+  weir_status status = find_subject(job->graph, name, &asked->edge);
   if (status) return report(status, EXIT_USAGE);
   const weir_node *node = asked->node = asked->edge.node;
-  asked->whole = asked->edge.output < 0 || !strchr(name, ':');
+  asked->whole = asked->edge.output < 0;
   job_watch(job, (watcher){.observe = see, .context = asked});
   if ((status = job_prepare(job, NULL))) return report(status, EXIT_FAILED);
   asked->frame = weir_plan_frame(job->plan, node);

@@ -85,8 +85,9 @@ class Piped(WeirTest):
         self.assertEqual(self.debug(graph, "c", "p v")[-1], "v: float32 = 5.0\n")
 
     def test_a_mistake_is_named_and_the_prompt_goes_on(self):
-        mistakes = {"jump": "not a command", "p expp": "did you mean 'exp'", "p exp": "no value yet",
-                    "step 0": "from 1", "b exp when 1": "expected 'iteration N'",
+        mistakes = {"jump": "not a command", "p expp": "did you mean 'exp'",
+                    "p exp": "no value yet", "step 0": "from 1",
+                    "b exp when 1": "expected 'iteration N'",
                     "b scores": "does not run", "skip": "no breakpoint", "find": "a checker",
                     "p scores 5": "outside", "where now": "too many words"}
         for answer, cause in zip(self.debug(SOFTMAX, *mistakes)[1:], mistakes.values(),

@@ -226,7 +226,9 @@ static weir_status parse_checker(const char *name) { return weir_checker_parse(n
 static weir_status show(const char *path, weir_tensor *part) {
   if (wanted) return inspect_matches(part, wanted);
   if (settings.json) return put_json_summary(part, position_given);
-  put_result(stdout, position_given ? position_given : path, &(weir_token){part, WEIR_LIVE});
+  put_text(stdout, path);
+  if (position_given) fputs(" at ", stdout);
+  put_result(stdout, position_given ? position_given : "", &(weir_token){part, WEIR_LIVE});
   return weir_tensor_shape(part)->rank ? inspect_summary(part) : WEIR_OK;
 }
 

@@ -283,8 +283,27 @@ static weir_status examine_outputs(checker *check, const weir_event *event) {
   return weir_status_first(status, follow(check, event, took_known, check->found > found_before));
 }
 
+static weir_status examine_feeds(checker *check) {
+  const weir_request *request = check->job->request;
+  for (int i = 0; i < request->feed_count; i++) {
+    const weir_tensor *feed = request->feeds[i];
+    bool any = false;
+    if (feed) WEIR_TRY(weir_run_scan(check->run, feed, WEIR_CHECK_ABNORMAL, &any));
+    if (!any) continue;
+    weir_edge edge;
+    WEIR_TRY(weir_graph_find(check->job->graph, request->feed_names[i], &edge));
+    if (check->rules[edge.node->index].allowed) continue;
+    const int64_t element = weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL);
+    WEIR_TRY(announce(check, &(finding){{edge.node, NULL, feed}, element}));
+    WEIR_TRY(note_holder(check, feed, true));
+  }
+  return WEIR_OK;
+}
+
 static weir_status observe(weir_run *run, const weir_event *event, void *context) {
   ((checker *)context)->run = run;
+  if (event->kind == WEIR_EVENT_ITERATION_BEGUN && !event->iteration->parent)
+    return examine_feeds(context);
   if (event->kind == WEIR_EVENT_STARTING) return examine_inputs(context, event);
   return event->kind == WEIR_EVENT_FIRED ? examine_outputs(context, event) : WEIR_OK;
 }
@@ -297,21 +316,11 @@ static void forget_run(checker *check) {
 }
 
 static weir_status begin(struct job *job, void *context) {
+  (void)job;
   checker *check = context;
   forget_run(check);
   check->origins = open_memstream(&check->origins_text, &check->origins_size);
-  if (!check->origins) return out_of_memory();
-  for (int i = 0; i < job->request->feed_count; i++) {
-    const weir_tensor *feed = job->request->feeds[i];
-    const int64_t element = feed ? weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL) : -1;
-    if (element < 0) continue;
-    weir_edge edge;
-    WEIR_TRY(weir_graph_find(job->graph, job->request->feed_names[i], &edge));
-    if (check->rules[edge.node->index].allowed) continue;
-    WEIR_TRY(announce(check, &(finding){{edge.node, NULL, feed}, element}));
-    WEIR_TRY(note_holder(check, feed, true));
-  }
-  return WEIR_OK;
+  return check->origins ? WEIR_OK : out_of_memory();
 }
 
 static void report_origins(struct job *job, void *context) {

@@ -3,7 +3,7 @@
 #define WEIR_GRAPH_CASES_H
 
 #include "graph/request.h"
-#include "weir_tester.h"
+#include "weir.h"
 
 /* Everything that some plain structs point to. All zeros is empty. */
 typedef struct weir_holdings {

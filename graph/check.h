@@ -7,7 +7,7 @@
 #define WEIR_GRAPH_CHECK_H
 
 #include "graph/shapes.h"
-#include "weir_checker.h"
+#include "weir.h"
 
 /* The outline's formulas over again, with what is known of how the predicates are related. */
 typedef struct weir_meanings {

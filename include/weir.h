@@ -251,6 +251,8 @@ weir_status weir_graph_write(const weir_graph *graph, weir_form form, FILE *stre
 
 /* The file's sample feed and its default fetches. */
 const weir_request *weir_graph_request(const weir_graph *graph);
+/* The nodes under "init", which run once, unobserved, before a session's first run. */
+const weir_edge *weir_graph_init(const weir_graph *graph, int *count);
 /* Reads {"feed": {...}, "fetch": [...], "id": ...}. On failure, `*out_request` is still set, to a
  * request with only the `id`, if that much could be read. */
 weir_status weir_request_parse(const weir_graph *graph, const char *json,
@@ -311,6 +313,12 @@ typedef weir_status weir_observer(weir_run *run, const weir_event *event, void *
 /* From an observer: shows `visit` each node that is READY, and as STALLED each that so far has
  * only some of its inputs. */
 weir_status weir_run_visit(weir_run *run, weir_observer *visit, void *context);
+/* From an observer: the present value behind a reference or a variable's handle. NULL for any other
+ * tensor, and for a variable that is not set. */
+weir_tensor *weir_tensor_variable(const weir_tensor *tensor);
+/* From an observer: whether any element matches. The run's idle threads share the work. */
+weir_status weir_run_scan(weir_run *run, const weir_tensor *tensor, weir_checker checker,
+                          bool *any);
 
 /* ---- Sessions and runs ---- */
 
@@ -373,6 +381,24 @@ weir_status weir_plan_shape(weir_plan *plan, const weir_node *node, int output, 
 int64_t weir_plan_fired(const weir_plan *plan, const weir_node *node);
 
 /* ---- Finding faults ---- */
+
+typedef struct weir_finding {
+  const char *kind; /* Such as "merge-race" or "never-live". */
+  const weir_node *node;
+  const char *message; /* What goes wrong, when, and how to mend it. */
+} weir_finding;
+
+typedef struct weir_findings {
+  const weir_finding *items; /* In the order of their nodes. */
+  int count;
+  const char *unfinished; /* NULL, or why there may be more. */
+} weir_findings;
+
+/* Checks every node, for any values of the file's feeds. `given` may be NULL; its feeds are taken
+ * as they are, and its fetches limit the check to what they need. Fails where a plan would. */
+weir_status weir_graph_check(const weir_graph *graph, const weir_request *given,
+                             weir_findings **out_findings);
+void weir_findings_destroy(weir_findings *findings);
 
 /* One way in which a run can end. */
 typedef struct weir_outcome {
@@ -500,6 +526,77 @@ weir_status weir_call_output(weir_call *call, int output);
 /* For an asynchronous kernel: the loop to use, and the end of the call, from that loop. */
 struct uv_loop_s *weir_call_loop(const weir_call *call);
 void weir_call_finish(weir_call *call, weir_status status);
+/* Runs the kernel of a node that computes, and is neither stateful nor asynchronous, on inputs of
+ * the node's dtypes. Fills one tensor for each output. */
+weir_status weir_node_compute(const weir_node *node, weir_tensor **inputs,
+                              weir_tensor **out_outputs);
+
+/* ---- Case files, for programs that run them. docs/testing.md says what they mean. ---- */
+
+/* One member of "expect", "history" or "fired". */
+typedef struct weir_claim {
+  enum { WEIR_CLAIM_EXPECT, WEIR_CLAIM_HISTORY, WEIR_CLAIM_FIRED } kind;
+  const char *name;
+  weir_edge edge;
+  const weir_token *tokens; /* One of these, or each in turn. A live one may have no tensor. */
+  int64_t count;            /* Of the tokens, or of the firings. */
+  weir_status fault;        /* Why the value could not be read, if so. */
+  bool typed, in_file;      /* Whether a tensor was given with a dtype, or by a file. */
+} weir_claim;
+
+/* An error as JSON has it. What was left out is NULL. */
+typedef struct weir_error_text {
+  const char *code, *node, *message;
+} weir_error_text;
+
+/* One run of a case. */
+typedef struct weir_case_step {
+  const weir_request *request; /* With every default laid in. Empty if the graph does not load. */
+  weir_status refusal;         /* Why a fed value could not be read, which is the run's error. */
+  const weir_claim *claims; /* Those of "expect" come first, one for each of the first fetches. */
+  int claim_count;
+  enum { WEIR_TO_SUCCEED, WEIR_TO_FAIL, WEIR_NOT_TO_LOAD } ending;
+  weir_error_text error; /* Its message is the "contains". */
+  double rtol, atol;     /* Negative when not given. */
+} weir_case_step;
+
+typedef struct weir_case {
+  const char *name, *doc; /* `doc` may be NULL. */
+  int line;
+  weir_status fault; /* Why it is malformed, in which case it has no steps. */
+  const weir_case_step *steps;
+  int step_count;
+} weir_case;
+
+typedef struct weir_cases {
+  const weir_case *items;
+  int count;
+  const char *graph_path;
+  weir_graph *graph; /* To take it over, set this to NULL. */
+  weir_status load_error;
+} weir_cases;
+
+/* A file without "cases" gives none, and its graph is not loaded. */
+weir_status weir_cases_load(const char *path, weir_cases **out_cases);
+void weir_cases_destroy(weir_cases *cases);
+
+/* Sets `key` of a step, or with a `name` that member of it, to a JSON text; NULL removes it. Only
+ * weir_cases_write shows the change, with the rest of the file as it was. */
+weir_status weir_cases_set(weir_cases *cases, const weir_case_step *step, const char *key,
+                           const char *name, const char *json);
+void weir_cases_write(const weir_cases *cases, FILE *stream);
+
+/* How a step's run ended. */
+typedef struct weir_answer {
+  weir_error_text error;     /* There is one if it has a code. */
+  const weir_token *outputs; /* Or else one for each fetch. */
+  const int64_t *fired;      /* One for each claim, of which those of "fired" mean something. */
+} weir_answer;
+
+/* Reads the line that `weir run --batch --stats`, or another runtime, gave for a step. */
+weir_status weir_answer_parse(const weir_case_step *step, const char *json,
+                              weir_answer **out_answer);
+void weir_answer_destroy(weir_answer *answer);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -4,7 +4,6 @@
  *    they have all let go. So whatever was read stays as it was.
  * 2. A reference variable's value always has the variable's dtype. */
 #include "ops/variable.h"
-#include "weir_debugger.h"
 
 /* The shared_name with which TensorFlow asks for a new variable at each execution. */
 #define ANONYMOUS "cd2c89b7-88b7-44c8-ad83-06c2a9158347"

@@ -1,6 +1,5 @@
 /* probe.c: what may be asked of a graph outside any run. */
 #include "runtime/task.h"
-#include "weir_why.h"
 
 const weir_edge *weir_graph_init(const weir_graph *graph, int *count) {
   *count = graph->init.count;

@@ -1,7 +1,6 @@
 /* screen.c: scans a tensor for an observer, on as many threads as a kernel would have. */
 #include "core/scan.h"
 #include "runtime/task.h"
-#include "weir_debugger.h"
 
 enum { BLOCK = 4096, BYTES_PER_NS = 64 };
 

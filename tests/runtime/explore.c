@@ -5,7 +5,6 @@
 #include "core/memory.h"
 #include "tests/runtime/generate.h"
 #include "tests/runtime/scene.h"
-#include "weir_checker.h"
 
 enum { MOST_STEPS = 256, MOST_OUTCOMES = 512, MOST_ORDERS = 4000, TEXT_SIZE = 512 };
 

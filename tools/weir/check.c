@@ -1,6 +1,5 @@
 /* check.c: `weir check`: finds the faults of a graph without running it. */
 #include "job.h"
-#include "weir_checker.h"
 
 static void put_json_findings(const weir_findings *findings) {
   fputs("{\"findings\": [", stdout);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "job.h"
-#include "weir_debugger.h"
 
 static text_list names;
 

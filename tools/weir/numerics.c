@@ -14,7 +14,6 @@
 
 #include "job.h"
 #include "origin.h"
-#include "weir_debugger.h"
 
 enum { MOST_LISTED = 10 }; /* For one node in one run. */
 

@@ -7,7 +7,6 @@
 
 #include "job.h"
 #include "narrate.h"
-#include "weir_debugger.h"
 
 enum { MOST_OUTPUTS = 4, MOST_ELEMENTS = 8 };
 

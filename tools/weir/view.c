@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "weir_tester.h"
-
 static int64_t most_steps = 20000, shuffles;
 
 /* A graph and its cases. */

@@ -7,7 +7,6 @@
 #include "debug.h"
 #include "inspect.h"
 #include "narrate.h"
-#include "weir_debugger.h"
 
 enum { MAX_WORDS = 5 };
 

@@ -6,7 +6,7 @@
 #define WEIR_TOOLS_TEST_H
 
 #include "job.h"
-#include "weir_tester.h"
+#include "weir.h"
 
 /* Text that is gathered in memory. It must not move while it is open. */
 typedef struct draft {

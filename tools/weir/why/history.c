@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#include "weir_debugger.h"
-
 void *allocate(size_t count, size_t size) {
   void *block = calloc(count ? count : 1, size);
   if (block) return block;

@@ -10,8 +10,6 @@
 
 #include "narrate.h"
 #include "origin.h"
-#include "weir_debugger.h"
-#include "weir_why.h"
 #include "why/history.h"
 
 enum { BORN = MAX_TRAILS - 1 }; /* The bit for elements that go bad at the node itself. */

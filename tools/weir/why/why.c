@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "narrate.h"
-#include "weir_debugger.h"
-#include "weir_why.h"
 #include "why/history.h"
 
 enum { MOST_INPUTS = 8, MOST_DEATHS = 3, MOST_FETCHES = 4, MAX_DEPTH = 64 };

@@ -12,9 +12,10 @@
 /* The outline's formulas over again, with what is known of how the predicates are related. */
 typedef struct weir_meanings {
   weir_formulas formulas;
-  weir_int_list of_formulas, of_symbols; /* By the outline's formula, and by its symbol. */
+  weir_int_list of_formulas, of_symbols; /* By the outline's formula, -1 until asked, and symbol. */
   weir_int_list facts;                   /* Formulas about tensors, found through `places`. */
   weir_table places;
+  weir_int_list path; /* The formulas that wait for the meaning of a part. */
   int atom_count;
 } weir_meanings;
 
@@ -30,7 +31,7 @@ typedef struct weir_check {
   weir_shapes *shapes;
   bool *needed;         /* By node: a fetch or an effect reaches it. */
   bool fetched_at_once; /* Or else each fetch is taken to be a run of its own. */
-  int *variable_of;     /* By port: 1 + the first node of the variable that it stands for, or 0. */
+  int *variable_of;     /* By port: see weir_check_variable. */
   weir_arena scratch;
 } weir_check;
 
@@ -44,10 +45,18 @@ static inline const weir_node *weir_check_node(const weir_check *check, int inde
   return &check->outline.graph->nodes[index];
 }
 
+/* ---- Variables (check_variables.c) ---- */
+
+weir_status weir_check_find_variables(weir_check *check);
+
+/* 1 + the index of the first node of the variable that an edge stands for, or 0. */
+static inline int weir_check_variable(const weir_check *check, const weir_edge *edge) {
+  return edge->output >= 0 ? check->variable_of[edge->port] : 0;
+}
+
 /* Whether what an edge carries is read anew by each node that takes it. */
 static inline bool weir_check_is_reference(const weir_check *check, const weir_edge *edge) {
-  return edge->output >= 0 && check->variable_of[edge->port] &&
-         weir_edge_dtype(edge) != WEIR_RESOURCE;
+  return weir_check_variable(check, edge) && weir_edge_dtype(edge) != WEIR_RESOURCE;
 }
 
 /* ---- Conditions (check_conditions.c) ---- */
@@ -66,6 +75,5 @@ void weir_meanings_free(weir_meanings *meanings);
 weir_status weir_check_branches(weir_check *check); /* merge-race, never-live */
 weir_status weir_check_loops(weir_check *check);    /* endless-loop, first-iteration-only */
 weir_status weir_check_races(weir_check *check);    /* variable-race */
-weir_status weir_check_find_variables(weir_check *check);
 
 #endif

@@ -131,10 +131,10 @@ static weir_status truth(weir_check *check, const weir_edge *edge, int depth,
     *formula = number != 0;
     return WEIR_OK;
   }
-  bool plain = node && depth < DEEPEST_LOGIC && node->input_count <= 2;
+  bool plain =
+      node && depth < DEEPEST_LOGIC && node->input_count <= 2 && !weir_op_is_lacking(node->op);
   for (int i = 0; plain && i < node->input_count; i++)
     plain = !weir_check_is_reference(check, &node->inputs[i]);
-  if (plain && weir_op_is_lacking(node->op)) plain = false;
   if (plain && outcomes_of(node)) return comparison(check, node, outcomes_of(node), formula);
   const char *op = plain ? node->op->name : "";
   const bool both = !strcmp(op, "LogicalAnd"), either = !strcmp(op, "LogicalOr");
@@ -150,6 +150,30 @@ static weir_status truth(weir_check *check, const weir_edge *edge, int depth,
              : either ? weir_formula_or(&self->formulas, sides[0], sides[1])
              : same   ? sides[0]
                       : negation(self, sides[0]);
+  return WEIR_OK;
+}
+
+/* Finds the meaning of a formula whose symbols have theirs. */
+static weir_status rewrite(weir_check *check, weir_formula formula) {
+  weir_meanings *self = &check->meanings;
+  weir_formulas *formulas = &self->formulas;
+  while (self->of_formulas.count <= WEIR_MAX(formula, WEIR_ALWAYS))
+    WEIR_PUSH(&self->of_formulas,
+              self->of_formulas.count > WEIR_ALWAYS ? -1 : self->of_formulas.count);
+  weir_formula *known = self->of_formulas.items; /* A formula's parts have lower numbers. */
+  if (known[formula] < 0) WEIR_PUSH(&self->path, formula);
+  while (self->path.count) {
+    const weir_decision *next =
+        &check->formulas->decisions.items[self->path.items[self->path.count - 1]];
+    const weir_formula if_false = known[next->sides[0]], if_true = known[next->sides[1]];
+    const weir_formula test = self->of_symbols.items[next->symbol];
+    if (if_false < 0 || if_true < 0)
+      WEIR_PUSH(&self->path, next->sides[if_true < 0]);
+    else
+      known[self->path.items[--self->path.count]] =
+          weir_formula_or(formulas, weir_formula_and(formulas, test, if_true),
+                          weir_formula_but_not(formulas, if_false, test));
+  }
   return WEIR_OK;
 }
 
@@ -173,35 +197,22 @@ static weir_status meaning_of(weir_check *check, const weir_symbol *symbol, weir
   const int exit = source->node->index;
   const weir_formula inside = outline->liveness.nodes[exit];
   const weir_formula continues = outline->frames.items[outline->frame_of[exit]].continues;
-  if (inside < self->of_formulas.count &&
-      weir_formula_and(check->formulas, inside, continues) == WEIR_NEVER && !check->formulas->spent)
-    *formula = self->of_formulas.items[inside];
+  if (weir_formula_and(check->formulas, inside, continues) || check->formulas->spent)
+    return WEIR_OK;
+  WEIR_TRY(rewrite(check, inside));
+  *formula = self->of_formulas.items[inside];
   return WEIR_OK;
 }
 
-/* A formula's parts have lower numbers than it has, so all are translated in order. */
+/* Symbols get their meanings oldest first, so the atoms keep the order that suits the formulas. */
 static weir_status translate(weir_check *check, weir_formula formula) {
-  weir_meanings *self = &check->meanings;
-  weir_formulas *formulas = &self->formulas;
-  while (self->of_formulas.count <= formula) {
-    const weir_decision decision = check->formulas->decisions.items[self->of_formulas.count];
-    while (self->of_symbols.count <= decision.symbol) {
-      weir_formula meaning;
-      WEIR_TRY(meaning_of(check, &check->outline.liveness.symbols.items[self->of_symbols.count],
-                          &meaning));
-      WEIR_PUSH(&self->of_symbols, meaning);
-    }
-    weir_formula meaning = decision.sides[0];
-    if (decision.symbol >= 0) {
-      const weir_formula test = self->of_symbols.items[decision.symbol];
-      const weir_formula *known = self->of_formulas.items;
-      meaning =
-          weir_formula_or(formulas, weir_formula_and(formulas, test, known[decision.sides[1]]),
-                          weir_formula_but_not(formulas, known[decision.sides[0]], test));
-    }
-    WEIR_PUSH(&self->of_formulas, meaning);
+  weir_int_list *meanings = &check->meanings.of_symbols;
+  while (meanings->count <= check->formulas->decisions.items[formula].symbol) {
+    weir_formula meaning;
+    WEIR_TRY(meaning_of(check, &check->outline.liveness.symbols.items[meanings->count], &meaning));
+    WEIR_PUSH(meanings, meaning);
   }
-  return WEIR_OK;
+  return rewrite(check, formula);
 }
 
 static weir_status take_error(weir_formulas *formulas) {
@@ -300,5 +311,6 @@ void weir_meanings_free(weir_meanings *meanings) {
   weir_free(meanings->of_formulas.items);
   weir_free(meanings->of_symbols.items);
   weir_free(meanings->facts.items);
+  weir_free(meanings->path.items);
   weir_table_free(&meanings->places);
 }

@@ -98,6 +98,10 @@ static void add_input(presence *step, presence input) {
   step->varies |= input.varies;
 }
 
+static bool is_first_iteration(const weir_symbol_set *set, int index) {
+  return ((const weir_symbol *)set->context)[index].kind == WEIR_SYMBOL_FIRST_ITERATION;
+}
+
 static weir_status check_presence(weir_check *check, const weir_node *node, presence *steps,
                                   bool *blamed) {
   const weir_outline *outline = &check->outline;
@@ -115,7 +119,10 @@ static weir_status check_presence(weir_check *check, const weir_node *node, pres
   }
   if (!own->once || !own->varies || blamed[own->once->index]) return WEIR_OK;
   const char *when;
-  WEIR_TRY(weir_check_witness(check, frame->continues, &when));
+  const weir_symbol_set firsts = {3 * outline->frames.count, 0, is_first_iteration,
+                                  outline->liveness.symbols.items};
+  WEIR_TRY(weir_check_witness(
+      check, weir_formula_exists(check->formulas, frame->continues, &firsts), &when));
   if (!(blamed[own->once->index] = when)) return WEIR_OK;
   return WEIR_REPORT(check, "first-iteration-only", own->once,
                      "This Enter delivers to iteration 0 of frame '%s' alone. If the loop goes "

@@ -162,6 +162,7 @@ static weir_status fetch_outputs(weir_draft *draft, const weir_node *node) {
 
 /* The first `written` nodes are those of the file. One inside a loop cannot be fetched. */
 static weir_status choose_fetches(weir_draft *draft, mark *marks, int written) {
+  draft->graph->fetches_chosen = true;
   for (int i = 0; i < draft->init.count; i++) marks[draft->init.items[i].node].consumed = true;
   for (int i = 0; i < written; i++)
     if (!marks[i].consumed && marks[i].depth <= 0)

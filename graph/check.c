@@ -18,25 +18,6 @@ weir_status weir_check_report(weir_check *check, const char *kind, const weir_no
 
 /* ---- What is checked ---- */
 
-/* The graph as the planner must see it, which refuses the ops that weir lacks: here they compute
- * something unknown. */
-static weir_status disguise(weir_check *check, const weir_graph **graph) {
-  const weir_graph *real = *graph;
-  weir_graph *view = NULL;
-  for (int i = 0; i < real->node_count; i++) {
-    static const weir_op unknown = {.name = "node"};
-    if (!weir_op_is_lacking(real->nodes[i].op)) continue;
-    if (!view) {
-      WEIR_TRY(weir_arena_copy(&check->scratch, real, sizeof *real, &view));
-      WEIR_TRY(weir_arena_copy(&check->scratch, real->nodes, real->node_count * sizeof(weir_node),
-                               &view->nodes));
-      *graph = view;
-    }
-    view->nodes[i].op = &unknown;
-  }
-  return WEIR_OK;
-}
-
 /* A default outside any branch or loop is an input like any other: it is there to be fed. */
 static bool is_open_input(const weir_node *node) {
   if (!weir_shape_to_feed(node) || weir_edge_count(node) != 1 || !node->input_count) return false;
@@ -78,29 +59,6 @@ static weir_status choose_feeds(weir_check *check, const weir_graph *graph,
   return WEIR_OK;
 }
 
-/* Outlines every node. Those inside loops are no targets for a run, which the planner says as soon
- * as it has found the frames. Its stages are then done again, for the real targets alone. */
-static weir_status outline_all(weir_check *check, const weir_graph *graph,
-                               const weir_request *request) {
-  weir_outline *outline = &check->outline;
-  weir_edge *also;
-  int count = 0;
-  WEIR_TRY(WEIR_TAKE(&check->scratch, &also, graph->effects.count + graph->node_count));
-  for (; count < graph->effects.count; count++) also[count] = graph->effects.items[count];
-  for (int i = 0; i < graph->node_count; i++)
-    also[count++] = weir_edge_from(&graph->nodes[i], WEIR_NODE_ITSELF);
-  weir_status status = weir_outline_init(outline, graph, request, (weir_edges){also, count});
-  outline->target_count = request->fetch_count + graph->effects.count;
-  if (!status || status->code != WEIR_INVALID_ARGUMENT || outline->frames.count < 2) return status;
-  weir_status_free(status);
-  outline->frames.count = 0;
-  weir_table_free(&outline->frame_names);
-  outline->frame_names = (weir_table){0};
-  WEIR_TRY(weir_find_frames(outline));
-  WEIR_TRY(weir_order_steps(outline));
-  return weir_find_liveness(outline);
-}
-
 /* Marks what the edges reach, going backwards. `waiting` has room for every node. */
 static void mark_ancestors(const weir_outline *outline, weir_edges from, bool *marks,
                            int *waiting) {
@@ -120,7 +78,7 @@ static void mark_ancestors(const weir_outline *outline, weir_edges from, bool *m
 static bool is_guard(const weir_node *node) {
   static const char *const guards[] = {"Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape"};
   for (int i = 0; i < WEIR_LENGTH(guards); i++)
-    if (!strcmp(node->op->name, guards[i])) return true;
+    if (weir_is_op(node, guards[i])) return true;
   return false;
 }
 
@@ -195,14 +153,13 @@ static weir_status check_shapes(weir_check *check) {
 static weir_status examine(weir_check *check, const weir_graph *graph, const weir_request *given) {
   weir_request request;
   weir_tensor **values;
-  WEIR_TRY(disguise(check, &graph));
   WEIR_TRY(choose_feeds(check, graph, given, &request, &values));
   const weir_request *fetching = given->fetch_count ? given : &graph->request;
   request.fetch_count = fetching->fetch_count;
   request.fetches = fetching->fetches;
-  check->fetched_at_once = given->fetch_count;
-  WEIR_TRY(given->fetch_count ? weir_outline_init(&check->outline, graph, &request, graph->effects)
-                              : outline_all(check, graph, &request));
+  check->fetched_at_once = given->fetch_count || !graph->fetches_chosen;
+  WEIR_TRY(
+      weir_outline_survey(&check->outline, graph, &request, graph->effects, !given->fetch_count));
   check->formulas = &check->outline.liveness.formulas;
   check->liveness_known = !check->formulas->spent;
   check->formulas->budget = 2000000 + 32 * (int64_t)graph->port_count;
@@ -235,7 +192,6 @@ weir_status weir_graph_check(const weir_graph *graph, const weir_request *given,
   WEIR_TRY(WEIR_NEW(&check, 1));
   weir_status status = examine(check, graph, given ? given : &(weir_request){0});
   weir_finding *found = check->found.items;
-  for (int i = 0; i < check->found.count; i++) found[i].node = &graph->nodes[found[i].node->index];
   if (found) qsort(found, check->found.count, sizeof *found, compare_findings);
   check->findings.items = found;
   check->findings.count = check->found.count;

@@ -83,7 +83,7 @@ static unsigned outcomes_of(const weir_node *node) {
                      {"Greater", GREATER}, {"GreaterEqual", GREATER | EQUAL},
                      {"Equal", EQUAL},     {"NotEqual", EQUAL}};
   for (int i = 0; i < WEIR_LENGTH(comparisons); i++)
-    if (!strcmp(node->op->name, comparisons[i].op)) return comparisons[i].outcomes;
+    if (weir_is_op(node, comparisons[i].op)) return comparisons[i].outcomes;
   return 0;
 }
 
@@ -116,8 +116,17 @@ static weir_status comparison(weir_check *check, const weir_node *node, unsigned
     outcomes &= ~order[i];
     rest = weir_formula_but_not(formulas, rest, holds);
   }
-  if (!strcmp(node->op->name, "NotEqual")) *formula = negation(&check->meanings, *formula);
+  if (weir_is_op(node, "NotEqual")) *formula = negation(&check->meanings, *formula);
   return WEIR_OK;
+}
+
+/* The node that gives an edge its value, from inputs that are the same for all who read them. */
+static const weir_node *steady_producer(const weir_check *check, const weir_edge *edge) {
+  const weir_node *node = weir_producer(&check->outline, edge);
+  if (!node || node->input_count > 2) return NULL;
+  for (int i = 0; i < node->input_count; i++)
+    if (weir_check_is_reference(check, &node->inputs[i])) return NULL;
+  return node;
 }
 
 /* The meaning of "this bool is true". */
@@ -125,30 +134,22 @@ static weir_status truth(weir_check *check, const weir_edge *edge, int depth,
                          weir_formula *formula) {
   weir_meanings *self = &check->meanings;
   const weir_edge source = weir_origin_of(&check->outline, edge);
-  const weir_node *node = weir_producer(&check->outline, &source);
+  const weir_node *node = depth < DEEPEST_LOGIC ? steady_producer(check, &source) : NULL;
   double number;
   if (number_at(check, &source, &number)) {
     *formula = number != 0;
     return WEIR_OK;
   }
-  bool plain =
-      node && depth < DEEPEST_LOGIC && node->input_count <= 2 && !weir_op_is_lacking(node->op);
-  for (int i = 0; plain && i < node->input_count; i++)
-    plain = !weir_check_is_reference(check, &node->inputs[i]);
-  if (plain && outcomes_of(node)) return comparison(check, node, outcomes_of(node), formula);
-  const char *op = plain ? node->op->name : "";
-  const bool both = !strcmp(op, "LogicalAnd"), either = !strcmp(op, "LogicalOr");
-  const bool same = !strcmp(op, "ToBool") && weir_edge_dtype(&node->inputs[0]) == WEIR_BOOL &&
-                    weir_shapes_at(check->shapes, &node->inputs[0]) &&
-                    !weir_shapes_at(check->shapes, &node->inputs[0])->shape.rank;
-  if (!both && !either && !same && strcmp(op, "LogicalNot") != 0)
+  if (node && outcomes_of(node)) return comparison(check, node, outcomes_of(node), formula);
+  const bool both = node && weir_is_op(node, "LogicalAnd"),
+             either = node && weir_is_op(node, "LogicalOr");
+  if (!both && !either && !(node && weir_is_op(node, "LogicalNot")))
     return atom_for(check, (subject){IS_TRUE, source.port}, formula);
   weir_formula sides[2] = {0};
   for (int i = 0; i < node->input_count; i++)
     WEIR_TRY(truth(check, &node->inputs[i], depth + 1, &sides[i]));
   *formula = both     ? weir_formula_and(&self->formulas, sides[0], sides[1])
              : either ? weir_formula_or(&self->formulas, sides[0], sides[1])
-             : same   ? sides[0]
                       : negation(self, sides[0]);
   return WEIR_OK;
 }

@@ -46,9 +46,9 @@ static bool uses(const weir_check *check, const weir_node *node, int input) {
 }
 
 static bool writes(const weir_node *node, int input) {
-  if (!(node->op->flags & WEIR_OP_STATEFUL)) return false;
+  if (!(node->op->flags & WEIR_OP_STATEFUL) || node->op->flags & WEIR_OP_ONLY_READS) return false;
   const weir_argument *argument = weir_input_argument(node, input);
-  return argument->reference || (!input && !node->output_count);
+  return argument->reference || !strcmp(argument->type, "resource");
 }
 
 static weir_status line_up(racer *self, int index) {
@@ -161,8 +161,9 @@ static bool overlaps(const weir_frame *frame) {
   return frame->repeats && frame->parallel_iterations > 1;
 }
 
-/* Sweeps for the accesses from `first` up to `last`, as far as those up to `end` need. */
-static void sweep_batch(racer *self, int first, int last, int end) {
+/* Sweeps for the accesses from `first` up to `last`, as far as those up to `end` need. Returns
+ * whether any is in a loop whose iterations overlap. */
+static bool sweep_batch(racer *self, int first, int last, int end) {
   const access *all = self->accesses.items;
   stretch *swept = &self->swept;
   bool loops = false;
@@ -180,6 +181,7 @@ static void sweep_batch(racer *self, int first, int last, int end) {
   swept->end = WEIR_MAX(swept->end, all[end - 1].place + 1);
   sweep(self, self->after, NULL);
   if (loops) sweep(self, self->next_after, self->after);
+  return loops;
 }
 
 /* ---- Pairs ---- */
@@ -255,12 +257,29 @@ static weir_status judge_rivals(racer *self, batch *from, bits rivals, const acc
   return WEIR_OK;
 }
 
+/* Where a batch's rivals end. A write that always happens, and that follows all of the batch that
+ * shares its variable, stands for them from there on. So a long chain of accesses takes no longer
+ * for each than a short one. */
+static int horizon(racer *self, int first, int last, int end) {
+  const access *all = self->accesses.items;
+  if (!self->check->fetched_at_once || end - last <= BATCH) return end;
+  bits sharing = 0;
+  for (int i = first; i < last; i++)
+    sharing |= (bits)(all[i].variable == all[last].variable) << (i - first);
+  if (sweep_batch(self, first, last, last + BATCH)) return end;
+  for (int at = last; at < last + BATCH; at++)
+    if (all[at].writes && live_when(self, &all[at]) == WEIR_ALWAYS &&
+        !(sharing & ~self->after[all[at].node]))
+      return at;
+  return end;
+}
+
 /* Holds a batch against the accesses from `begin` up to `end`: all those of its variables. */
 static weir_status check_batch(racer *self, int begin, int first, int last, int end) {
   const access *all = self->accesses.items;
   batch from = {first};
   bits same_variable = 0, same_loop = 0;
-  sweep_batch(self, first, last, end);
+  if (!sweep_batch(self, first, last, end)) begin = first;
   for (int i = first; i < last; i++) from.writers |= (bits)all[i].writes << (i - first);
   for (int at = begin; at < end; at++) {
     const access *one = &all[at];
@@ -316,7 +335,7 @@ static weir_status check_all(racer *self) {
       check->findings.unfinished = "there are too many accesses to variables to compare them all";
       break;
     }
-    WEIR_TRY(check_batch(self, begin, first, last, end));
+    WEIR_TRY(check_batch(self, begin, first, last, horizon(self, first, last, end)));
   }
   return WEIR_OK;
 }

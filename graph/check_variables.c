@@ -5,7 +5,7 @@
 #define UNSHARED "cd2c89b7-88b7-44c8-ad83-06c2a9158347" /* TensorFlow's shared_name for none. */
 
 static bool is_variable(const weir_node *node) {
-  return !strcmp(node->op->name, "VariableV2") || !strcmp(node->op->name, "VarHandleOp");
+  return weir_is_op(node, "VariableV2") || weir_is_op(node, "VarHandleOp");
 }
 
 /* A Merge stands for a variable if all that enters it does. */

@@ -33,6 +33,7 @@ struct weir_graph {
   const char *doc;
   const char *cases;                /* The text of the file's, unread, or NULL. */
   weir_request request;             /* The sample feed and the default fetches. */
+  bool fetches_chosen;              /* The file names none, so they are what nothing consumes. */
   weir_request *own_request;        /* What `request` is a copy of. */
   const weir_note **notes;          /* For each node; NULL if none has any. */
   weir_edges init, effects;         /* Each is a "^node". */

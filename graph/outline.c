@@ -88,10 +88,16 @@ static weir_status take_ancestors(weir_outline *outline, weir_int_list *roots, u
   return WEIR_OK;
 }
 
-static weir_status prune(weir_outline *outline) {
+static weir_status add_every_node(const weir_outline *outline, weir_int_list *roots) {
+  for (int i = 0; i < outline->graph->node_count; i++) WEIR_PUSH(roots, i);
+  return WEIR_OK;
+}
+
+static weir_status prune(weir_outline *outline, bool whole) {
   weir_int_list roots = {0};
   use_list path = {0};
-  weir_status status = take_ancestors(outline, &roots, &path);
+  weir_status status = whole ? add_every_node(outline, &roots) : WEIR_OK;
+  if (!status) status = take_ancestors(outline, &roots, &path);
   weir_free(roots.items);
   weir_free(path.items);
   return status;
@@ -137,15 +143,18 @@ static weir_status check_references(const weir_outline *outline, const weir_node
   return WEIR_OK;
 }
 
-weir_status weir_outline_init(weir_outline *outline, const weir_graph *graph,
-                              const weir_request *request, weir_edges also) {
+static weir_status take_nodes(weir_outline *outline, const weir_graph *graph,
+                              const weir_request *request, weir_edges also, bool whole) {
   *outline = (weir_outline){.graph = graph};
   WEIR_TRY(WEIR_TAKE(&outline->arena, &outline->fed, graph->port_count));
   WEIR_TRY(WEIR_TAKE(&outline->arena, &outline->taken, graph->node_count));
   WEIR_TRY(resolve_feeds(outline, request));
   WEIR_TRY(resolve_targets(outline, request, also));
-  WEIR_TRY(prune(outline));
-  WEIR_TRY(weir_graph_check_ops(graph, outline->taken));
+  return prune(outline, whole);
+}
+
+static weir_status study(weir_outline *outline) {
+  const weir_graph *graph = outline->graph;
   for (int i = 0; i < outline->nodes.count; i++)
     WEIR_TRY(check_references(outline, &graph->nodes[outline->nodes.items[i]]));
   WEIR_TRY(index_uses(outline));
@@ -154,6 +163,19 @@ weir_status weir_outline_init(weir_outline *outline, const weir_graph *graph,
   WEIR_TRY(weir_find_liveness(outline));
   /* Liveness needed an order. Now it gives a better one, with each branch in one piece. */
   return outline->liveness.symbols.count ? weir_order_steps(outline) : WEIR_OK;
+}
+
+weir_status weir_outline_init(weir_outline *outline, const weir_graph *graph,
+                              const weir_request *request, weir_edges also) {
+  WEIR_TRY(take_nodes(outline, graph, request, also, false));
+  WEIR_TRY(weir_graph_check_ops(graph, outline->taken));
+  return study(outline);
+}
+
+weir_status weir_outline_survey(weir_outline *outline, const weir_graph *graph,
+                                const weir_request *request, weir_edges also, bool whole) {
+  WEIR_TRY(take_nodes(outline, graph, request, also, whole));
+  return study(outline);
 }
 
 void weir_outline_free(weir_outline *outline) {

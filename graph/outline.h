@@ -76,6 +76,10 @@ typedef struct weir_outline {
 /* `also` is run besides the fetches. Free the outline whether or not this fails. */
 weir_status weir_outline_init(weir_outline *outline, const weir_graph *graph,
                               const weir_request *request, weir_edges also);
+/* The same, to be looked at and never run: it may have ops that weir lacks, and if `whole` it has
+ * every node, needed or not. */
+weir_status weir_outline_survey(weir_outline *outline, const weir_graph *graph,
+                                const weir_request *request, weir_edges also, bool whole);
 void weir_outline_free(weir_outline *outline);
 
 /* The stages of weir_outline_init, after pruning. */
@@ -85,6 +89,11 @@ weir_status weir_find_liveness(weir_outline *outline);
 
 static inline bool weir_has_role(const weir_node *node, weir_role role) {
   return node->op->role == role;
+}
+
+/* An op that weir lacks may have the name of one that it has, and is then not that one. */
+static inline bool weir_is_op(const weir_node *node, const char *name) {
+  return !strcmp(node->op->name, name) && !weir_op_is_lacking(node->op);
 }
 
 static inline weir_dtype weir_edge_dtype(const weir_edge *edge) {

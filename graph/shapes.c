@@ -83,7 +83,7 @@ static weir_status check_effect(const weir_call *call) {
     return WEIR_INVALID("the variable has shape %s, but the value has shape %s",
                         WEIR_SHAPE_TEXT(&call->inputs[0]->shape),
                         WEIR_SHAPE_TEXT(&call->inputs[1]->shape));
-  if (!node->output_count && !strcmp(node->op->name, "Assert") && call->inputs[0]->shape.rank > 0)
+  if (!node->output_count && weir_is_op(node, "Assert") && call->inputs[0]->shape.rank > 0)
     return WEIR_INVALID("the condition must be a scalar, but it has shape %s",
                         WEIR_SHAPE_TEXT(&call->inputs[0]->shape));
   return WEIR_OK;
@@ -106,9 +106,8 @@ static weir_status ask_op(weir_shapes *self, const weir_call *call) {
 
 /* Whether a kernel can run on an input as it is known. */
 static bool suffices(const weir_node *node, const weir_tensor *input) {
-  const char *op = node->op->name;
-  if (!strcmp(op, "Rank")) return input->shape.rank >= 0;
-  if (!strcmp(op, "Shape") || !strcmp(op, "ShapeN") || !strcmp(op, "Size"))
+  if (weir_is_op(node, "Rank")) return input->shape.rank >= 0;
+  if (weir_is_op(node, "Shape") || weir_is_op(node, "ShapeN") || weir_is_op(node, "Size"))
     return input->count >= 0;
   return input->data && input->count <= MOST_FOLDED;
 }

@@ -1,0 +1,92 @@
+/* weir_graph_check against the runs of generated graphs, and without enough memory. The kinds of
+ * finding are shown one by one in tests/cli/test_check.py. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph/graph.h"
+#include "tests/runtime/generate.h"
+#include "tests/runtime/scene.h"
+
+static bool has(const weir_findings *findings, const char *kind, const weir_node *node) {
+  for (int i = 0; i < findings->count; i++)
+    if (!strcmp(findings->items[i].kind, kind) && (!node || findings->items[i].node == node))
+      return true;
+  return false;
+}
+
+static weir_findings *findings_of(const weir_graph *graph) {
+  weir_findings *findings;
+  expect_ok(weir_graph_check(graph, NULL, &findings));
+  ck_assert_ptr_null(findings->unfinished);
+  return findings;
+}
+
+TEST(a_generated_graph_without_races_or_endless_loops_is_said_to_have_none) {
+  for (recipe made = {1, 4}; made.seed <= 500; made.seed++) {
+    char *json = generate_graph(made);
+    weir_graph *graph = given_graph(json);
+    weir_findings *findings = findings_of(graph);
+    ck_assert_msg(!has(findings, "merge-race", NULL) && !has(findings, "variable-race", NULL) &&
+                      !has(findings, "endless-loop", NULL),
+                  "seed %u", made.seed);
+    weir_findings_destroy(findings);
+    weir_graph_destroy(graph);
+    free(json);
+  }
+}
+
+enum { MOST_PORTS = 20000 };
+
+/* Keeps, by port, the latest iteration in which it was live. */
+static weir_status note_live(weir_run *run, const weir_event *event, void *context) {
+  (void)run;
+  for (int i = 0; event->kind == WEIR_EVENT_FIRED && i < event->node->output_count; i++)
+    if (event->outputs[i].state == WEIR_LIVE && event->node->op->role != WEIR_ROLE_NEXT_ITERATION)
+      ((uint64_t *)context)[event->node->port + 1 + i] = event->iteration->serial + 1;
+  return WEIR_OK;
+}
+
+TEST(every_merge_that_a_run_gives_two_live_inputs_is_found) {
+  static uint64_t live_in[MOST_PORTS];
+  int races = 0;
+  for (recipe made = {1, 4, true}; made.seed <= 500; made.seed++) {
+    char *json = generate_graph(made);
+    scene played =
+        given_scene(given_graph(json), &(weir_options){.observe = note_live, .context = live_in});
+    ck_assert_int_le(played.graph->port_count, MOST_PORTS);
+    memset(live_in, 0, sizeof live_in);
+    weir_status_free(run_scene(&played));
+    weir_findings *findings = findings_of(played.graph);
+    for (int i = 0; i < played.graph->node_count; i++) {
+      const weir_node *node = &played.graph->nodes[i];
+      if (node->op->role != WEIR_ROLE_MERGE) continue;
+      const uint64_t first = live_in[node->inputs[0].port];
+      if (!first || first != live_in[node->inputs[1].port]) continue;
+      ck_assert_msg(has(findings, "merge-race", node), "seed %u: %s", made.seed, node->name);
+      races++;
+    }
+    weir_findings_destroy(findings);
+    end_scene(&played);
+    free(json);
+  }
+  ck_assert_int_gt(races, 20);
+}
+
+TEST_EACH(too_little_memory_is_a_clean_error_and_never_a_wrong_answer, 8) {
+  char *json = generate_graph((recipe){_i + 1, 4, true});
+  weir_graph *graph = given_graph(json);
+  weir_findings *wanted = findings_of(graph), *got = NULL;
+  for (size_t limit = 1; !got; limit += 256) {
+    weir_set_memory_limit(limit);
+    weir_status status = weir_graph_check(graph, NULL, &got);
+    if (status) expect_status(status, WEIR_RESOURCE_EXHAUSTED, "");
+  }
+  weir_set_memory_limit(0);
+  ck_assert_int_eq(got->count, wanted->count);
+  for (int i = 0; i < got->count; i++)
+    ck_assert_str_eq(got->items[i].message, wanted->items[i].message);
+  weir_findings_destroy(got);
+  weir_findings_destroy(wanted);
+  weir_graph_destroy(graph);
+  free(json);
+}

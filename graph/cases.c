@@ -17,7 +17,7 @@ typedef struct {
   weir_case_file *file;
   weir_holdings *holdings;
   const weir_graph *graph; /* NULL if it does not load. */
-  const char *folder;
+  const char *folder;      /* NULL for the working directory. */
   weir_case_step defaults; /* Of the file, or of the case that is being read. */
   const cJSON *next_step;
   const char *counted; /* `line` is that of this place. */
@@ -242,9 +242,12 @@ static weir_status fill_case(reader in, const cJSON *object, weir_json text, con
                              weir_case *one) {
   const cJSON *members[KEYS];
   weir_status status = weir_json_members(object, keys, members);
-  if (members[NAME])
-    status =
-        weir_status_first(status, weir_json_text(members[NAME], &in.holdings->arena, &one->name));
+  for (int key = NAME; key <= DOC; key++) { /* Even after a fault, so that the case has its name. */
+    const char **words = key == NAME ? &one->name : &one->doc;
+    weir_status fault =
+        members[key] ? weir_json_text(members[key], &in.holdings->arena, words) : WEIR_OK;
+    status = weir_status_first(status, weir_status_prefix(fault, "\"%s\": ", keys[key]));
+  }
   WEIR_TRY(status);
   if (!members[STEPS]) {
     one->step_count = 1;
@@ -309,8 +312,10 @@ static weir_status load_graph(reader *in, const cJSON *named) {
   if (named) {
     const char *name;
     WEIR_TRY(weir_status_prefix(weir_json_text(named, NULL, &name), "\"graph\": "));
+    /* A folder of "." keeps a graph that is named "-" from meaning standard input. */
+    const char *folder = *name == '/' ? NULL : in->folder || *name != '-' ? in->folder : ".";
     WEIR_TRY(weir_arena_format(&in->holdings->arena, &cases->graph_path, "%s%s%s",
-                               *name == '/' ? "" : in->folder, *name == '/' ? "" : "/", name));
+                               folder ? folder : "", folder ? "/" : "", name));
     /* Or else a case with "load_error" would pass for a slip in the name. */
     if (stat(cases->graph_path, &(struct stat){0}))
       return weir_fail(WEIR_NOT_FOUND, "\"graph\": cannot read %s: %s", cases->graph_path,
@@ -367,7 +372,7 @@ static weir_status read_file(weir_case_file *file, const char *path) {
     weir_status_free(found.stray);
   if (status || !found.places[CASES].at) return status;
 
-  reader in = {file, &file->holdings, .folder = ".", .counted = file->text, .line = 1};
+  reader in = {file, &file->holdings, .counted = file->text, .line = 1};
   in.defaults = (weir_case_step){.request = &nothing, .rtol = -1, .atol = -1};
   const char *slash = strrchr(path, '/');
   if (slash) WEIR_TRY(weir_arena_copy(&in.holdings->arena, path, slash - path, &in.folder));

@@ -187,6 +187,9 @@ static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
   weir_status status =
       stream ? read_tensor(stream, dtype, may_map, out_tensor) : weir_system_error();
   if (stream) fclose(stream);
+  const size_t size = strlen(path) + 1;
+  if (!status) status = WEIR_NEW(&(*out_tensor)->path, size);
+  if (!status) memcpy((*out_tensor)->path, path, size);
   if (status) {
     weir_tensor_release(*out_tensor);
     *out_tensor = NULL;

@@ -40,6 +40,7 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
   tensor->data = storage + (capacity > SMALLEST ? -(uintptr_t)storage % ALIGNMENT : 0);
   tensor->capacity = capacity;
   tensor->release = NULL;
+  tensor->path = NULL;
   tensor->holds_strings = tensor->is_reference = false;
   *out_tensor = tensor;
   return WEIR_OK;
@@ -132,6 +133,7 @@ void weir_tensor_recycle(weir_recycler *recycler, weir_tensor *tensor) {
       atomic_fetch_sub_explicit(&tensor->references, 1, memory_order_acq_rel) != 1)
     return;
   if (tensor->release) tensor->release(tensor->context);
+  if (tensor->path) weir_free(tensor->path);
   if (tensor->holds_strings)
     for (int64_t i = 0; i < tensor->count; i++) string_release(((string **)tensor->data)[i]);
   const int size_class = small_class(tensor->capacity);
@@ -168,6 +170,7 @@ weir_dtype weir_tensor_dtype(const weir_tensor *tensor) { return tensor->dtype; 
 const weir_shape *weir_tensor_shape(const weir_tensor *tensor) { return &tensor->shape; }
 int64_t weir_tensor_count(const weir_tensor *tensor) { return tensor->count; }
 void *weir_tensor_data(const weir_tensor *tensor) { return tensor->data; }
+const char *weir_tensor_path(const weir_tensor *tensor) { return tensor->path; }
 
 double weir_tensor_number(const weir_tensor *tensor, int64_t index) {
   return weir_load_number(tensor->dtype, tensor->data, index);

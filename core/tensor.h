@@ -21,6 +21,7 @@ struct weir_tensor {
   size_t capacity; /* Bytes of storage after this header, unused if there is a `release`. */
   void (*release)(void *);
   void *context;
+  char *path; /* Of the file that it was read from, or NULL. */
   bool holds_strings;
   bool is_reference; /* Stands for the variable at `data`; see ops/variable.h. */
   weir_shape shape;

@@ -126,6 +126,7 @@ weir_status weir_tensor_set_string(weir_tensor *tensor, int64_t index, const cha
 weir_status weir_tensor_parse(const char *json, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_read_npy(const char *path, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_write_npy(const weir_tensor *tensor, const char *path);
+const char *weir_tensor_path(const weir_tensor *tensor); /* The file it was read from, or NULL. */
 
 /* Like weir_tensor_read_npy, but maps the file where it can, which saves the copy. Only for a quick
  * look: if the file is rewritten in place while the tensor lives, the process may get SIGBUS. */

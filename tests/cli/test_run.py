@@ -158,10 +158,15 @@ class SavedFiles(WeirTest):
         self.assertEqual(len({path.name.lower() for path in files}), len(names))
 
     def test_a_fed_file_is_not_overwritten(self):
-        np.save(self.folder / "out.npy", np.ones(2))
-        done = self.weir("run", SAFE_LOG, "--feed", "x=@out.npy", "--out", ".", status=1)
-        self.assertIn("is an input", done.stderr)
-        self.assertEqual(np.load(self.folder / "out.npy").tolist(), [1, 1])
+        batch = self.write("batch", {"feed": {"x": {"file": "out_1.npy"}}})
+        for name, *how in (("out.npy", "--feed", "x=@out.npy"),
+                           ("out.npy", "--feed", 'x={"file": "out.npy"}'),
+                           ("out_1.npy", "--batch", batch)):
+            with self.subTest(how):
+                np.save(self.folder / name, np.ones(2))
+                done = self.weir("run", SAFE_LOG, *how, "--out", ".", status=1)
+                self.assertIn("is an input", done.stdout + done.stderr)
+                self.assertEqual(np.load(self.folder / name).tolist(), [1, 1])
 
     def test_a_file_that_does_not_fit_is_not_left_half_written(self):
         graph = self.graph(node("big", "Fill", [1 << 20], 1.0))

@@ -7,10 +7,7 @@
 
 static weir_status read_feed_value(const char *text, weir_dtype dtype, weir_tensor **out_tensor) {
   if (!strcmp(text, "dead") || !strcmp(text, "\"dead\"")) return WEIR_OK;
-  if (*text == '@') {
-    WEIR_TRY(protect_input(text + 1));
-    return weir_tensor_read_npy(text + 1, dtype, out_tensor);
-  }
+  if (*text == '@') return weir_tensor_read_npy(text + 1, dtype, out_tensor);
   const char *extension = strrchr(text, '.');
   if (extension && !strcmp(extension, ".npy"))
     return weir_fail(WEIR_INVALID_ARGUMENT, "expected JSON; to feed a file, write @%s", text);
@@ -64,6 +61,14 @@ static weir_status read_request(struct job *job) {
                               &job->standard);
 }
 
+static weir_status protect_feeds(const weir_request *request) {
+  for (int i = 0; request->feeds && i < request->feed_count; i++) {
+    const char *path = request->feeds[i] ? weir_tensor_path(request->feeds[i]) : NULL;
+    if (path) WEIR_TRY(protect_input(path));
+  }
+  return WEIR_OK;
+}
+
 static weir_status protect_graph(const struct job *job) {
   int count;
   const char *const *files = weir_graph_files(job->graph, &count);
@@ -76,6 +81,7 @@ weir_status job_adopt(struct job *job, const char *path, weir_graph *graph) {
   job->options.count = settings.stats;
   weir_status status = protect_graph(job);
   if (!status) status = read_request(job);
+  if (!status) status = protect_feeds(job->given);
   for (const option_group *group = option_groups; group && !status; group = group->next)
     if (group->attach && group->kind & settings.verb->takes) status = group->attach(job);
   return status ? job_close(job, status) : WEIR_OK;
@@ -147,6 +153,7 @@ static void drop_plan(struct job *job) {
 weir_status job_prepare(struct job *job, const weir_request *request) {
   drop_plan(job);
   job->request = request ? request : job->standard;
+  if (request) WEIR_TRY(protect_feeds(request));
   if (job->request->fetch_count >= job->result_capacity) {
     const int capacity = job->request->fetch_count + 1;
     weir_token *results = reallocarray(job->results, capacity, sizeof *results);

@@ -1,10 +1,12 @@
 /* history.h: what `weir why` remembers of a run, shared by its files.
  *
  *   history.c  follows frames and dead tokens, and forgets what no token can refer to any more
- *   stains.c   follows NaNs and infinities, element by element
+ *   stains.c   follows NaNs and infinities along edges and through variables
+ *   blame.c    follows them through one kernel, element by element
  *   stalls.c   walks back from a node whose inputs never came
  *   tell.c     puts a trail into sentences
- *   why.c      the verb: picks one firing, and answers
+ *   question.c picks the firing to tell of
+ *   why.c      the verb, and its answers
  *
  * 1. A cause travels forwards with its token, as a trail of hops. So the graph runs once, and what
  *    is told is what happened in that run, even if it has a race.
@@ -86,6 +88,10 @@ typedef struct history {
   void *objects;          /* The stains of variables, stacks and arrays: a tree for tsearch. */
   weir_tensor *before;    /* The value of the variable that is being updated. */
 } history;
+
+static inline int edge_count(const weir_node *node) {
+  return node->input_count + node->control_count;
+}
 
 /* ---- history.c ---- */
 

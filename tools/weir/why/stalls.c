@@ -12,7 +12,7 @@ static bool has_role(const weir_node *node, weir_role role) { return node->op->r
  * every iteration but the first. */
 static int awaited_input(const weir_node *node, const weir_token *tokens, int64_t index) {
   int best = 0, best_rank = 0;
-  for (int i = 0; i < node->input_count + node->control_count; i++) {
+  for (int i = 0; i < edge_count(node); i++) {
     const weir_edge *edge = &node->inputs[i];
     if (edge->output == WEIR_IMMEDIATE || (tokens && tokens[i].state != WEIR_ABSENT)) continue;
     const int rank = !has_role(node, WEIR_ROLE_MERGE) ? 1

@@ -1,44 +1,13 @@
-/* why.c: `weir why`: runs a graph, picks one firing of a node, and says how that came about. */
+/* why.c: `weir why`: runs a graph, and says how a node came to be as it is. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "narrate.h"
-#include "why/history.h"
+#include "why/question.h"
 
-enum { MOST_INPUTS = 8, MOST_DEATHS = 3, MOST_FETCHES = 4, MAX_DEPTH = 64 };
+enum { MOST_INPUTS = 8, MOST_FETCHES = 4 };
 
-/* The answer is about the highest of these. */
-typedef enum { UNSEEN, DEAD, LIVE, STALLED, NOT_FINITE, FAILED, FATES } fate;
-
-static struct {
-  int64_t indices[MAX_DEPTH]; /* The outermost first. */
-  int count;
-} wanted;
-
-/* A copy of one event, with its causes. */
-typedef struct {
-  fate end;
-  place where;
-  weir_event event;
-  weir_token *tokens; /* The inputs, then the outputs. */
-  hop *deaths[MOST_DEATHS];
-  stain *spots;
-  weir_tensor *bad; /* The value that has them. */
-} firing;
-
-typedef struct {
-  history past;
-  const weir_node *node;
-  weir_edge edge;
-  bool whole;        /* It asks about the node, and not about one of its outputs. */
-  const char *frame; /* NULL if the node is pruned. */
-  weir_edge *feeds;
-  firing chosen;
-  int64_t fates[FATES];
-  place *unanswered; /* The open iterations in which the node has yet to fire. */
-  size_t unanswered_count;
-  int64_t iterations, highest[MAX_DEPTH];
-} question;
+static iteration_path wanted;
 
 static weir_status parse_iteration(const char *text) {
   char *copy = strdup(text), *rest = copy;
@@ -52,138 +21,6 @@ static weir_status parse_iteration(const char *text) {
   }
   free(copy);
   return status;
-}
-
-static int edge_count(const weir_node *node) { return node->input_count + node->control_count; }
-
-/* ---- Picking a firing ---- */
-
-static void forget(firing *old, const weir_node *node) {
-  for (int i = 0; i < edge_count(node) + node->output_count; i++)
-    weir_tensor_release(old->tokens[i].tensor);
-  for (int i = 0; i < MOST_DEATHS; i++) hop_release(old->deaths[i]);
-  stain_release(old->spots);
-  weir_tensor_release(old->bad);
-  place_release(old->where);
-  memset(old->tokens, 0, (edge_count(node) + node->output_count) * sizeof *old->tokens);
-  *old = (firing){.tokens = old->tokens};
-}
-
-/* Of firings that went well it keeps the last, and of the others the first. */
-static bool choose(question *asked, fate end, place where) {
-  asked->fates[end]++;
-  if (end < asked->chosen.end || (end == asked->chosen.end && end > LIVE)) return false;
-  forget(&asked->chosen, asked->node);
-  asked->chosen.end = end;
-  asked->chosen.where = place_retain(where);
-  return true;
-}
-
-/* A variable is shown by its value at the time. */
-static weir_tensor *value_of(weir_tensor *tensor) {
-  weir_tensor *value = tensor ? weir_tensor_variable(tensor) : NULL;
-  return value ? value : tensor;
-}
-
-static void copy_event(question *asked, const weir_event *event) {
-  firing *kept = &asked->chosen;
-  const weir_node *node = asked->node;
-  const int edges = edge_count(node), most = node->op->role == WEIR_ROLE_MERGE ? MOST_DEATHS : 1;
-  kept->event = (weir_event){event->kind, &kept->where, node, kept->tokens, kept->tokens + edges};
-  for (int i = 0; i < edges + (event->outputs ? node->output_count : 0); i++) {
-    weir_token *token = &kept->tokens[i];
-    *token = i < edges ? event->inputs[i] : event->outputs[i - edges];
-    /* A kernel may have changed the variable that it was given. */
-    if (i >= edges || node->op->role != WEIR_ROLE_COMPUTE) token->tensor = value_of(token->tensor);
-    weir_tensor_retain(token->tensor);
-  }
-  const int causes = node->op->role == WEIR_ROLE_MERGE ? node->input_count : edges;
-  for (int i = 0, count = 0; event->kind == WEIR_EVENT_DEAD && i < causes && count < most; i++)
-    if (event->inputs[i].state == WEIR_DEAD)
-      kept->deaths[count++] = death_of(&asked->past, event, kept->where, i);
-}
-
-/* The bad value that the question is about: what a guard refused, what the node gave, or else what
- * it left in a variable. */
-static stain *find_stain(question *asked, const weir_event *event, place where, weir_tensor **bad) {
-  const weir_node *node = asked->node;
-  *bad = node->input_count ? value_of(event->inputs[0].tensor) : NULL;
-  if (event->error ? strstr(node->op->name, "CheckNumerics") != NULL
-                   : event->kind == WEIR_EVENT_FIRED && !node->output_count && *bad &&
-                         *bad != event->inputs[0].tensor)
-    return stain_of_input(&asked->past, event, where, 0);
-  for (int i = 0; event->outputs && i < node->output_count; i++) {
-    if ((!asked->whole && i != asked->edge.output) || !(WEIR_TYPE(node->dtypes[i]) & WEIR_FLOATS))
-      continue;
-    stain *spots = stain_of_output(&asked->past, event, i);
-    *bad = value_of(event->outputs[i].tensor);
-    if (spots) return spots;
-  }
-  return NULL;
-}
-
-static void consider(question *asked, const weir_event *event, place where) {
-  weir_tensor *bad;
-  stain *spots = find_stain(asked, event, where, &bad);
-  const bool dead =
-      event->kind == WEIR_EVENT_DEAD ||
-      (event->outputs && !asked->whole && event->outputs[asked->edge.output].state == WEIR_DEAD);
-  if (!choose(asked, event->error ? FAILED : dead ? DEAD : spots ? NOT_FINITE : LIVE, where)) {
-    stain_release(spots);
-    return;
-  }
-  copy_event(asked, event);
-  asked->chosen.spots = spots;
-  asked->chosen.bad = weir_tensor_retain(bad);
-}
-
-/* Gives the depth of an iteration, or -1 unless it agrees with --iteration. */
-static int match(question *asked, const weir_iteration *where) {
-  const int depth = where->parent ? match(asked, where->parent) : -1;
-  if (!where->parent) return 0;
-  if (depth < 0 || depth >= wanted.count) return depth < 0 ? -1 : depth + 1;
-  if (where->index >= asked->highest[depth]) asked->highest[depth] = where->index + 1;
-  return where->index == wanted.indices[depth] ? depth + 1 : -1;
-}
-
-static void await(question *asked, place where) {
-  const size_t count = asked->unanswered_count++;
-  if (!(count & (count - 1))) {
-    place *larger = allocate(2 * count + 1, sizeof *larger);
-    if (count) memcpy(larger, asked->unanswered, count * sizeof *larger);
-    free(asked->unanswered);
-    asked->unanswered = larger;
-  }
-  asked->unanswered[count] = where;
-  asked->iterations++;
-}
-
-/* Whether the node had yet to fire there. */
-static bool settle(question *asked, place where) {
-  for (size_t i = 0; i < asked->unanswered_count; i++) {
-    if (!same_place(asked->unanswered[i], where)) continue;
-    asked->unanswered[i] = asked->unanswered[--asked->unanswered_count];
-    return true;
-  }
-  return false;
-}
-
-static weir_status see(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
-  question *asked = context;
-  if (event->kind == WEIR_EVENT_READY) return WEIR_OK;
-  const place where = history_see(&asked->past, event);
-  if (event->kind == WEIR_EVENT_ITERATION_BEGUN) {
-    if (!strcmp(where.frame, asked->frame) && match(asked, &where) >= 0) await(asked, where);
-  } else if (event->kind == WEIR_EVENT_ITERATION_ENDED) {
-    if (settle(asked, where)) choose(asked, STALLED, where);
-    for (size_t i = 0; !where.parent && i < asked->unanswered_count; i++)
-      choose(asked, STALLED, asked->unanswered[i]); /* These could never end. */
-  } else if (event->node == asked->node && event->kind != WEIR_EVENT_STARTING &&
-             event->kind != WEIR_EVENT_STALLED && settle(asked, where)) {
-    consider(asked, event, where);
-  }
-  return WEIR_OK;
 }
 
 /* ---- Answers ---- */
@@ -397,7 +234,7 @@ static int answer(question *asked, struct job *job, const char *name) {
   if (status) return report(status, EXIT_USAGE);
   const weir_node *node = asked->node = asked->edge.node;
   asked->whole = asked->edge.output < 0;
-  job_watch(job, (watcher){.observe = see, .context = asked});
+  job_watch(job, (watcher){.observe = question_see, .context = asked});
   if ((status = job_prepare(job, NULL))) return report(status, EXIT_FAILED);
   asked->frame = weir_plan_frame(job->plan, node);
   asked->feeds = allocate(job->request->feed_count, sizeof *asked->feeds);
@@ -410,19 +247,15 @@ static int answer(question *asked, struct job *job, const char *name) {
     return EXIT_OK;
   }
   if ((status = check_depth(asked, job->plan))) return report(status, EXIT_USAGE);
-  history_open(&asked->past, job);
-  asked->chosen.tokens = allocate(edge_count(node) + node->output_count, sizeof(weir_token));
+  question_open(asked, job);
   const int exit_status = run_and_tell(asked, job);
-  forget(&asked->chosen, node);
-  free(asked->chosen.tokens);
-  free(asked->unanswered);
-  history_close(&asked->past);
+  question_close(asked);
   return exit_status;
 }
 
 static int why(char **arguments) {
   struct job job;
-  question asked = {0};
+  question asked = {.wanted = wanted};
   weir_status status = job_open(&job, arguments[0]);
   if (status) return report(status, EXIT_USAGE);
   job.mute = true;

@@ -113,7 +113,7 @@ function narrate({run, leftOut}, step) {
   if (step.node) return marked(step.story, NAME_MARK);
   if (step.kind === 'gap') return [`${number(leftOut)} steps are left out here, to keep the page small.`];
   if (step.kind === 'start')
-    return [`Nothing has run yet. The run needs ${run.taken.length} of these ${page.nodes.length} nodes.`];
+    return ['Nothing has run yet. A node is ready as soon as it has its inputs.'];
   if (run.error) return [`The run failed with ${run.error.code}: ${run.error.message}`];
   return ['The run is over, because no node is ready.'];
 }
@@ -124,7 +124,7 @@ function describe(node) {
   return [
     make('h2', node.name),
     ...paragraphsOf(node.doc).map(paragraph),
-    make('p.quiet', make('b', node.op), ' ', node.opDoc),
+    make('p.quiet', make('b', `${node.op}: `), node.opDoc),
     make('dl', ...definitions([
       ['inputs', lines(node.inputs.map((input) => input.node < 0 ? make('code', input.name) : code(input.name)))],
       ...node.attrs.map(([name, text]) => /** @type {[string, string[]]} */ ([name, [text]])),

@@ -88,6 +88,9 @@ function tokenClass(token) {
   return token !== true && token[2] ? 'live abnormal' : 'live';
 }
 
+/** @param {number} columns */
+const tagWidth = (columns) => 7.25 * columns + 12;
+
 /** Words on a rounded patch, centred on a point or starting at it.
  * @param {Element} layer @param {Point} at @param {boolean} centred */
 function drawTag(layer, at, centred) {
@@ -99,7 +102,7 @@ function drawTag(layer, at, centred) {
     setClass(group, `tag ${classes}`);
     if (words.textContent === text) return;
     words.textContent = text;
-    const width = 7.25 * text.length + 12;
+    const width = tagWidth(text.length);
     patch.setAttribute('width', `${width}`);
     patch.setAttribute('x', `${centred ? -width / 2 : 0}`);
   };
@@ -126,11 +129,29 @@ function drawNode(layer, node, placed) {
     const label = name === 'true' || name === 'false' ? name : `${i}`;
     return shape(group, 'text', {x: (i + 0.5) * each, y: (HEAD + height) / 2}, label);
   });
-  return {node, group, title, sign, ports, centre, width, state: ''};
+  return {node, group, title, sign, ports, centre, width, height, state: ''};
 }
 
-/** @param {Element} lines @param {Element} tags @param {any} placed */
-function drawEdge(lines, tags, placed) {
+/** @typedef {{centre: Point, width: number, height: number}} Area */
+
+/** Graphviz leaves room for a value beside its edge, but on the edge it is plainer whose it is.
+ * Takes the nearest point of the edge at which it covers nothing, or else that room.
+ * @param {Point[]} points @param {Point} room @param {number} columns @param {Area[]} taken */
+function findRoom(points, room, columns, taken) {
+  const [width, height] = [tagWidth(Math.max(columns, 4)), 17];
+  /** @param {Point} at */
+  const miss = (at) => Math.abs(at.x - room.x) + 8 * Math.abs(at.y + 4 - room.y);
+  /** @param {Point} at */
+  const isFree = (at) => taken.every((area) =>
+    2 * Math.abs(area.centre.x - at.x) > area.width + width ||
+    2 * Math.abs(area.centre.y - at.y) > area.height + height);
+  const centre = [...points].sort((a, b) => miss(a) - miss(b)).find(isFree) || room;
+  taken.push({centre, width, height});
+  return centre;
+}
+
+/** @param {Element} lines @param {Element} tags @param {any} placed @param {Area[]} taken */
+function drawEdge(lines, tags, placed, taken) {
   const [id, index] = placed.id.split('_').map(Number);
   const node = /** @type {GraphNode} */ (nodesById.get(id));
   /** @type {string[]} */
@@ -150,10 +171,8 @@ function drawEdge(lines, tags, placed) {
     transform: `translate(${tip.x} ${tip.y}) rotate(${turn})`,
   });
   const points = sample(controls);
-  const room = placed.lp ? point(placed.lp) : points[points.length >> 1];
-  /** @param {Point} at The room that Graphviz left is beside the edge. */
-  const miss = (at) => Math.abs(at.x - room.x) + 8 * Math.abs(at.y + 4 - room.y);
-  const at = points.reduce((best, next) => miss(next) < miss(best) ? next : best);
+  const at = placed.lp ? findRoom(points, point(placed.lp), node.inputs[index].columns, taken)
+    : points[points.length >> 1];
   const from = `translate(${points[0].x - at.x}px, ${points[0].y - at.y}px)`;
   return {node, index, group, control, from, tag: drawTag(tags, at, true)};
 }
@@ -178,8 +197,9 @@ class Picture {
     });
     const places = new Map(objects.map((placed) => [placed.name, placed]));
     this.nodes = page.nodes.map((node) => drawNode(nodes, node, places.get(`n${node.id}`)));
+    const taken = this.nodes.map(({centre, width, height}) => ({centre, width, height}));
     this.edges = (page.layout.edges || []).filter((placed) => placed.pos)
-        .map((placed) => drawEdge(lines, tags, placed));
+        .map((placed) => drawEdge(lines, tags, placed, taken));
   }
 
   /** @param {Moment} moment @param {(node: GraphNode) => string} marksOf More classes. */
@@ -225,7 +245,6 @@ class Camera {
     this.svg = byId('graph');
     this.x = this.y = 0;
     this.scale = 1;
-    this.fitted = true;
     this.scaleChosen = false; // By the reader, whose choice then stands.
     /** @type {Map<number, Point>} */
     const pointers = new Map();
@@ -265,7 +284,7 @@ class Camera {
   move(right, down) {
     this.x += right;
     this.y += down;
-    this.fitted = false;
+    setClass(this.svg, '');
     byId('world').setAttribute('transform', `translate(${this.x} ${this.y}) scale(${this.scale})`);
   }
 
@@ -283,8 +302,10 @@ class Camera {
     this.x = width / 2 - this.scale * (whole.x + whole.width / 2);
     this.y = height / 2 - this.scale * (whole.y + whole.height / 2);
     this.move(0, 0);
-    this.fitted = true;
+    setClass(this.svg, 'fitted');
   }
+
+  get fitted() { return this.svg.classList.contains('fitted'); }
 
   /** Brings a node into sight, large enough to read, unless it is so already.
    * @param {{centre: Point, width: number}} drawn */

@@ -7,8 +7,9 @@
  * type, and its count of NaN and infinities.
  * @typedef {null | false | true | [string, string, string]} Token
  *
- * `node` is -1 if it is not drawn. `output` is -1 for "^node" and -2 for an immediate.
- * @typedef {{name: string, node: number, output: number, control: boolean}} Input
+ * `node` is -1 if it is not drawn. `output` is -1 for "^node" and -2 for an immediate. `columns`
+ * is the width of its longest value.
+ * @typedef {{name: string, node: number, output: number, control: boolean, columns: number}} Input
  * @typedef {{id: number, frame: number, name: string, doc: string, op: string, opDoc: string,
  *   role: string, caption: string, opCaption: string, attrs: [string, string][], inputs: Input[],
  *   outputs: string[]}} GraphNode

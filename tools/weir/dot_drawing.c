@@ -217,7 +217,7 @@ static weir_status put_frames(FILE *stream, const drawing *picture, const dot_st
 static void put_edge(FILE *stream, const weir_node *node, int input) {
   const weir_edge *edge = &node->inputs[input];
   if (is_back_edge(node, edge)) /* Turned round, so that it is the one edge that points up. */
-    fprintf(stream, "  n%d:e -> n%d [dir=back, ", node->index, edge->node->index);
+    fprintf(stream, "  n%d:se -> n%d [dir=back, ", node->index, edge->node->index);
   else if (edge->node->op->role == WEIR_ROLE_SWITCH && edge->output >= 0)
     fprintf(stream, "  n%d:p%d:s -> n%d [", edge->node->index, edge->output, node->index);
   else

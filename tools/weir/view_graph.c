@@ -15,7 +15,7 @@
 #include "narrate.h"
 #include "view.h"
 
-enum { MOST_NODES = 1000, MOST_EDGES = 3000, MOST_EDGES_WITH_CARE = 150 };
+enum { MOST_NODES = 1000, MOST_EDGES = 3000, MOST_EDGES_WITH_CARE = 150, MOST_CURVED_EDGES = 800 };
 
 static int count_edges(const drawing *picture, bool all) {
   int count = 0;
@@ -72,25 +72,29 @@ static weir_status size_node(FILE *stream, const weir_node *node, const void *co
   return WEIR_OK;
 }
 
-/* `context` has the room to leave for each port's values, or is NULL for none. */
+static int value_columns(const recorder *notes, const weir_node *node, int input) {
+  const bool has_value = input < node->input_count && node->inputs[input].output >= 0;
+  return has_value ? notes->value_columns[node->inputs[input].port] : 0;
+}
+
+/* `context` is the recorder, or NULL to leave no room for values. */
 static void size_edge(FILE *stream, const weir_node *node, int input, const void *context) {
-  const unsigned char *value_columns = context;
   fprintf(stream, "id=\"%d_%d\", ", node->index, input);
-  if (!value_columns) return;
-  const int columns = input < node->input_count ? value_columns[node->inputs[input].port] : 0;
-  put_blank_label(stream, (int)(7.3 * fmax(columns, 3)) + 6, 14);
+  if (context)
+    put_blank_label(stream, (int)(7.3 * fmax(value_columns(context, node, input), 3)) + 6, 14);
 }
 
 static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
   /* Room for values doubles the ranks, and the best layout of a large graph takes minutes. */
-  const bool with_care = count_edges(notes->picture, false) <= MOST_EDGES_WITH_CARE;
+  const int edges = count_edges(notes->picture, false);
+  const bool with_care = edges <= MOST_EDGES_WITH_CARE;
   fprintf(stream,
-          "digraph { graph [%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
+          "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
           "  edge [arrowsize=0.7];\n",
-          with_care ? "ranksep=0.34, nodesep=0.25"
-                    : "ranksep=0.55, nslimit=0.2, nslimit1=2, mclimit=0.1, splines=line");
+          with_care ? "ranksep=0.34" : "ranksep=0.55, nslimit=0.2, nslimit1=2, mclimit=0.1",
+          edges <= MOST_CURVED_EDGES ? "spline" : "line");
   const dot_style sizes = {size_frame, size_node, size_edge,
-                           with_care ? notes->value_columns : NULL};
+                           with_care ? notes : NULL};
   WEIR_TRY(put_dot(stream, notes->picture, &sizes));
   fputs("}\n", stream);
   return fflush(stream) ? system_failure("cannot write for Graphviz") : WEIR_OK;
@@ -191,7 +195,7 @@ static weir_status put_inputs(recorder *notes, const weir_node *node) {
             i < node->input_count ? "false" : "true");
     put_input(notes->phrase.stream, node, i);
     WEIR_TRY(put_phrase(notes, notes->stream));
-    fputc('}', notes->stream);
+    fprintf(notes->stream, ",\"columns\":%d}", value_columns(notes, node, i));
   }
   return WEIR_OK;
 }

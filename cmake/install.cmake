@@ -46,6 +46,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The weir program, and libweir with its hea
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libedit2) # Opened at run time, where shlibdeps cannot see it.
-# For drawing graphs, and for building against the library.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, libuv1-dev, libcjson-dev, pkgconf")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS graphviz) # weir view runs it, which no list of libraries shows.
+# For building against the library.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libuv1-dev, libcjson-dev, pkgconf")
 include(CPack)

@@ -50,12 +50,14 @@ function paragraph(text) {
 function titleAndText({file, doc}) {
   const text = paragraphsOf(doc);
   const titled = text.length > 1 && text[0].length <= 60 && !text[0].endsWith('.');
-  return titled ? {title: text[0], text: text.slice(1)} : {title: file.replace(/\.html$/, ''), text};
+  if (titled) return {title: text[0], text: text.slice(1)};
+  return {title: file.replace(/\.html$/, ''), text};
 }
 
 /** @param {Token} token */
 function value(token) {
-  if (!Array.isArray(token)) return make(`span.value.${tokenClass(token)}`, token === null ? '?' : shortValue(token));
+  if (token === null) return make('span.value.empty', '?');
+  if (!Array.isArray(token)) return make(`span.value.${tokenClass(token)}`, shortValue(token));
   const made = make('span.value.live', token[0]);
   made.title = token[1];
   if (token[2]) made.append(' ', make('mark', `⚠ ${token[2]}`));
@@ -93,7 +95,8 @@ function offer(id, names, chosen, choose) {
     return button;
   });
   const many = names.length > MOST_BUTTONS;
-  holder.replaceChildren(make('b', holder.getAttribute('aria-label') || ''), make('div', ...many ? [menu] : buttons));
+  holder.replaceChildren(make('b', holder.getAttribute('aria-label') || ''),
+      make('div', ...many ? [menu] : buttons));
   holder.hidden = names.length < 2;
   if (hadFocus) (many ? menu : buttons[chosen]).focus();
 }
@@ -111,7 +114,8 @@ function placeOf({node, path}) {
  * @param {Story} story @param {Step} step */
 function narrate({run, leftOut}, step) {
   if (step.node) return marked(step.story, NAME_MARK);
-  if (step.kind === 'gap') return [`${number(leftOut)} steps are left out here, to keep the page small.`];
+  if (step.kind === 'gap')
+    return [`${number(leftOut)} steps are left out here, to keep the page small.`];
   if (step.kind === 'start')
     return ['Nothing has run yet. A node is ready as soon as it has its inputs.'];
   if (run.error) return [`The run failed with ${run.error.code}: ${run.error.message}`];
@@ -120,13 +124,13 @@ function narrate({run, leftOut}, step) {
 
 /** @param {GraphNode} node */
 function describe(node) {
-  const lines = (/** @type {(string | Node)[]} */ items) => items.map((item) => make('div', item));
   return [
     make('h2', node.name),
     ...paragraphsOf(node.doc).map(paragraph),
     make('p.quiet', make('b', `${node.op}: `), node.opDoc),
     make('dl', ...definitions([
-      ['inputs', lines(node.inputs.map((input) => input.node < 0 ? make('code', input.name) : code(input.name)))],
+      ['inputs', node.inputs.map((input) =>
+        make('div', input.node < 0 ? make('code', input.name) : code(input.name)))],
       ...node.attrs.map(([name, text]) => /** @type {[string, string[]]} */ ([name, [text]])),
     ])),
   ];
@@ -160,7 +164,8 @@ class Player {
     const scene = page.scenes[choice.scene = Math.min(choice.scene, page.scenes.length - 1)];
     const runs = scene.orders[choice.order = Math.min(choice.order, scene.orders.length - 1)];
     choice.run = Math.min(choice.run, runs.length - 1);
-    offer('scenes', page.scenes.map(({name}) => name), choice.scene, (i) => this.choose({scene: i, run: 0}));
+    offer('scenes', page.scenes.map(({name}) => name), choice.scene,
+        (i) => this.choose({scene: i, run: 0}));
     offer('runs', runs.map((_, i) => `${i + 1}`), choice.run, (i) => this.choose({run: i}));
     offer('orders', scene.orders.map((_, i) => i ? `shuffle ${i}` : 'usual'), choice.order,
         (i) => this.choose({order: i}));
@@ -243,7 +248,8 @@ class Player {
     const counted = step.node ? `Step ${number(step.number)} of ${number(story.count)}`
       : {start: 'Start', gap: 'Gap'}[step.kind] || 'End';
     const state = step.node ? step.kind : time === this.end && story.run.error ? 'failed' : '';
-    byId('where').replaceChildren(make('b', counted), state && badge(state), make('span', placeOf(step)));
+    byId('where').replaceChildren(
+        make('b', counted), state && badge(state), make('span', placeOf(step)));
     byId('story').replaceChildren(...narrate(story, step));
     const ready = story.readyAt(time);
     byId('ready').replaceChildren(
@@ -268,7 +274,7 @@ class Player {
       ['Feed', list(run.feeds, true)],
       ['Fetch', list(run.fetches, this.time === this.end)],
       ['Note', [
-        ...leftOut ? [`This run is long: ${number(leftOut)} steps in its middle are left out. `] : [],
+        ...leftOut ? [`${number(leftOut)} steps in the middle of this run are left out. `] : [],
         ...page.hidden ? [`${number(page.hidden)} nodes that no run needs are not drawn.`] : [],
       ]],
     ]));
@@ -288,8 +294,9 @@ class Player {
     const feeds = this.story.run.feeds.filter((feed) => feed.node === node.id);
     const heads = [node.frame ? 'iteration' : '', ...node.outputs].map((name) => make('th', name));
     byId('history').replaceChildren(
-        make('caption', 'Now ', badge(moment.stateOf(node)), ...feeds.map((feed) => value(feed.token)),
-            steps.length > MOST_HISTORY ? `The latest ${MOST_HISTORY} of ${number(steps.length)}:` : ''),
+        make('caption', 'Now ', badge(moment.stateOf(node)),
+            ...feeds.map((feed) => value(feed.token)),
+            steps.length > rows.length ? `Latest ${rows.length} of ${number(steps.length)}:` : ''),
         ...rows.length ? [make('tr', ...heads), ...rows] : []);
   }
 
@@ -320,7 +327,8 @@ class Player {
     for (const [id, , act] of actions) if (id) byId(id).onclick = act;
     addEventListener('keydown', (event) => {
       const {key, target} = event;
-      if (event.ctrlKey || event.metaKey || event.altKey || target instanceof HTMLSelectElement) return;
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (target instanceof HTMLSelectElement) return;
       if (target === this.search) {
         const next = this.matches.findIndex((node) => node === this.selected) + 1;
         if (key === 'Enter') this.select(this.matches[next % this.matches.length]);

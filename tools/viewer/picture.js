@@ -22,7 +22,8 @@ const SIGNS = {
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** Adds an SVG element to `parent`.
- * @param {Element} parent @param {string} tag @param {Record<string, string | number>} attributes */
+ * @param {Element} parent @param {string} tag
+ * @param {Record<string, string | number>} attributes */
 function shape(parent, tag, attributes, text = '') {
   const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
@@ -77,7 +78,8 @@ function shortValue(token) {
   const [text, type, abnormal] = token;
   if (text.length <= MOST_VALUE_COLUMNS) return text;
   const dims = type.indexOf('[');
-  const short = dims >= 0 ? `${abnormal ? '⚠ ' : ''}⟨${type.slice(dims + 1, -1).replace(/,/g, '×')}⟩`
+  const size = type.slice(dims + 1, -1).replace(/,/g, '×');
+  const short = dims >= 0 ? `${abnormal ? '⚠ ' : ''}⟨${size}⟩`
     : type.includes('float') ? `≈${Number(text).toPrecision(6)}` : text;
   return short.length > MOST_VALUE_COLUMNS ? `${short.slice(0, MOST_VALUE_COLUMNS - 1)}…` : short;
 }
@@ -96,7 +98,7 @@ const tagWidth = (columns) => 7.25 * columns + 12;
 function drawTag(layer, at, centred) {
   const group = shape(shape(layer, 'g', {transform: `translate(${at.x} ${at.y})`}), 'g', {});
   const patch = shape(group, 'rect', {y: -8.5, height: 17, rx: 8.5});
-  const words = shape(group, 'text', {x: centred ? 0 : 6, 'text-anchor': centred ? 'middle' : 'start'});
+  const words = shape(group, 'text', centred ? {'text-anchor': 'middle'} : {x: 6});
   /** @param {string} text @param {string} classes */
   const set = (text, classes) => {
     setClass(group, `tag ${classes}`);
@@ -118,7 +120,8 @@ function drawNode(layer, node, placed) {
   });
   const title = shape(group, 'title', {});
   const rx = node.role === 'merge' ? HEAD / 2 : 7;
-  shape(group, 'rect', {class: 'halo', x: -5, y: -5, width: width + 10, height: height + 10, rx: rx + 5});
+  shape(group, 'rect',
+      {class: 'halo', x: -5, y: -5, width: width + 10, height: height + 10, rx: rx + 5});
   shape(group, 'rect', {class: 'box', width, height, rx});
   const sign = shape(group, 'path', {class: 'sign', transform: `translate(17 ${HEAD / 2})`});
   shape(group, 'text', {class: 'name', x: 30, y: 12.5}, node.caption);
@@ -234,7 +237,8 @@ class Picture {
     if (matchMedia('(prefers-reduced-motion: reduce)').matches) return;
     for (const {node, index, from, tag} of this.edges)
       if (node.inputs[index].node === source.id)
-        tag.group.animate({transform: [from, 'none'], opacity: [0, 1]}, {duration: 350, easing: 'ease-out'});
+        tag.group.animate({transform: [from, 'none'], opacity: [0, 1]},
+            {duration: 350, easing: 'ease-out'});
   }
 }
 
@@ -297,7 +301,8 @@ class Camera {
   }
 
   fit() {
-    const [whole, width, height] = [box(page.layout.bb), this.svg.clientWidth, this.svg.clientHeight];
+    const whole = box(page.layout.bb);
+    const {clientWidth: width, clientHeight: height} = this.svg;
     this.scale = Math.min(1.8, width / (whole.width + 32), height / (whole.height + 32));
     this.x = width / 2 - this.scale * (whole.x + whole.width / 2);
     this.y = height / 2 - this.scale * (whole.y + whole.height / 2);

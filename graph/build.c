@@ -68,6 +68,8 @@ static weir_status place_edges(const weir_draft *draft, mark *marks) {
           WEIR_INVALID("'" WEIR_STAND_IN
                        "' belongs on an IdentityN of a call's results, with one control input"));
     place_inputs(graph, &nodes[i], &graph->nodes[i], marks);
+    const int done = nodes[i].inputs[nodes[i].base.input_count].node;
+    graph->nodes[i].spare = graph->nodes[done].spare = true;
   }
   for (int i = 0; i < graph->node_count; i++)
     place_inputs(graph, &nodes[i], &graph->nodes[i], marks);

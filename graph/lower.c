@@ -219,6 +219,7 @@ static int add_switch(lowering *state, weir_source data, int choice, int ways, c
   input(state, output_of(choice, 0));
   const int node = add(state, ways ? "_SwitchN" : "Switch", 2, "", name, number);
   if (ways) set(state, node, "num_outs", (weir_attr){.integer = ways});
+  if (!state->status) node_at(state, node)->base.spare = true;
   return node;
 }
 

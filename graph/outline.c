@@ -89,7 +89,8 @@ static weir_status take_ancestors(weir_outline *outline, weir_int_list *roots, u
 }
 
 static weir_status add_every_node(const weir_outline *outline, weir_int_list *roots) {
-  for (int i = 0; i < outline->graph->node_count; i++) WEIR_PUSH(roots, i);
+  for (int i = 0; i < outline->graph->node_count; i++)
+    if (!outline->graph->nodes[i].spare) WEIR_PUSH(roots, i);
   return WEIR_OK;
 }
 

@@ -77,7 +77,7 @@ typedef struct weir_outline {
 weir_status weir_outline_init(weir_outline *outline, const weir_graph *graph,
                               const weir_request *request, weir_edges also);
 /* The same, to be looked at and never run: it may have ops that weir lacks, and if `whole` it has
- * every node, needed or not. */
+ * every node but the spare ones, needed or not. */
 weir_status weir_outline_survey(weir_outline *outline, const weir_graph *graph,
                                 const weir_request *request, weir_edges also, bool whole);
 void weir_outline_free(weir_outline *outline);

@@ -219,6 +219,8 @@ typedef struct weir_node {
   int input_count, control_count, output_count;
   int index;
   int port; /* Of "^node". Output n is at port + 1 + n. */
+  /* Lowering adds it whether or not anything needs it, so it is no fault if nothing does. */
+  bool spare;
 } weir_node;
 
 /* What to feed and what to fetch, spelled as in a graph file. */

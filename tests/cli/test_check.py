@@ -1,6 +1,8 @@
 """weir check: each kind of finding, beside the graphs that look like it and are right."""
 
-from support import WeirTest, counting_loop, node
+import json
+
+from support import ROOT, WeirTest, counting_loop, node
 
 X = node("x", "Placeholder", dtype="float32")
 P = node("p", "Placeholder", dtype="bool")
@@ -106,6 +108,17 @@ class Branches(CheckTest):
         self.expect(nodes, ("merge-race", "m"), fetch=["y"], feed={"p": False})
         self.expect(nodes, options=["--fetch", "y"])
         self.expect(nodes, options=["--feed", "p=false"])
+
+    def test_what_stands_in_for_a_call_is_at_fault_only_if_it_is_waited_for(self):
+        functions = {"split": {"inputs": ["x", "p"], "outputs": ["s:false", "s:true"],
+                               "nodes": [GATE]}}
+        nodes = [X, P, node("call", "PartitionedCall", "x", "p", f="split"),
+                 node("m", "Merge", "call:0", "call:1")]
+        self.expect(nodes, functions=functions)
+        self.weir("convert", "graph.json", "--to", "weir", "-o", "lowered.json")
+        self.weir("check", "lowered.json")
+        self.expect([*nodes, node("y", "Neg", "x", "^call")], ("never-live", "call/done"),
+                    functions=functions)
 
 
 class Loops(CheckTest):
@@ -235,6 +248,17 @@ class GuardsAndShapes(CheckTest):
 
 
 class Limits(CheckTest):
+    def test_ordinary_graphs_raise_no_false_alarm(self):
+        for folder in "random", "exported":
+            paths = [path for path in (ROOT / "tests/cases" / folder).rglob("*.json")
+                     if "graph" not in json.loads(path.read_text())]
+            self.assertGreater(len(paths), 20)
+            for path in paths:
+                found = self.weir_json("check", path, status=None)
+                self.assertEqual(list(found), ["findings"], path)
+                self.assertLessEqual({one["kind"] for one in found["findings"]}, {"unused-guard"},
+                                     path)
+
     def test_a_graph_that_cannot_be_planned_is_an_error(self):
         path = self.graph(X, *loop(node("step", "Add", "gate:true", 1, "^x")))
         self.assertIn("different frames",

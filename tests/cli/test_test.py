@@ -242,6 +242,17 @@ class Coverage(CaseTest):
             "covered: 2/2 Switch sides, 1/2 Merge inputs, 0/0 loop trip counts, 1/1 guard failures",
             "2 passed, 0 failed"])
 
+    def test_what_lowering_adds_counts_only_if_a_run_takes_it(self):
+        def coverage(*cases):
+            path = self.graph(
+                *BRANCH[:2], node("if", "If", "p", "x", "x", then_branch="f", else_branch="f"),
+                functions={"f": {"inputs": ["a", "unused"], "outputs": ["a", "a"], "nodes": []}},
+                feed=TAKEN, cases=cases)
+            return self.weir("test", path, "--coverage").stdout
+        self.assertNotIn("never", coverage({}, {"feed": {"p": False}}))
+        self.assertIn("Switch 'if/switch_0' never took", coverage({}))
+        self.assertIn("Merge 'if/done' never", coverage({"fetch": ["^if"]}))
+
     def test_a_loop_counts_its_trips_only_when_it_exits(self):
         counts = ["zero times", "just once", "more than once"]
         for limit, met in [("dead", None), (0, counts[0]), (1, counts[1]), (5, counts[2])]:

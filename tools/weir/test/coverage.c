@@ -15,6 +15,7 @@ typedef struct goal {
   char *words;
   int kind;
   bool met;
+  bool idle; /* Of a spare node that no run has taken, so it does not count. */
 } goal;
 
 typedef struct loop {
@@ -73,6 +74,7 @@ static void add_goal(chart *self, int kind, const char *what, const char *name, 
 
 static void add_node(chart *self, const weir_node *node) {
   const weir_op *op = node->op;
+  const int first = self->goal_count;
   for (int i = 0; op->role == WEIR_ROLE_SWITCH && i < node->output_count; i++)
     add_goal(self, SIDE, op->name, node->name, "took", &(weir_edge){.node = node, .output = i});
   for (int i = 0; op->role == WEIR_ROLE_MERGE && i < node->input_count; i++) {
@@ -81,6 +83,7 @@ static void add_node(chart *self, const weir_node *node) {
     add_goal(self, WINNER, op->name, node->name, how, &node->inputs[i]);
   }
   if (is_guard(op)) add_goal(self, GUARD, op->name, node->name, "failed", NULL);
+  for (int i = first; i < self->goal_count; i++) self->goals[i].idle = node->spare;
 }
 
 static void add_loop(chart *self, const char *frame) {
@@ -99,15 +102,15 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
   const bool fired = event->kind == WEIR_EVENT_FIRED;
   (void)run;
   if (!node || node->index >= self->node_count) return WEIR_OK;
-  const int first = self->first_goal[node->index];
+  const int first = self->first_goal[node->index], end = self->first_goal[node->index + 1];
+  for (int i = first; i < end && self->goals[i].idle; i++) self->goals[i].idle = false;
   int met = -1;
   if (event->kind == WEIR_EVENT_FAILED && is_guard(node->op)) met = 0;
   if (fired && node->op->role == WEIR_ROLE_MERGE)
     met = (int)weir_tensor_number(event->outputs[1].tensor, 0);
   for (int i = 0; fired && node->op->role == WEIR_ROLE_SWITCH && i < node->output_count; i++)
     if (event->outputs[i].state == WEIR_LIVE) met = i;
-  if (met >= 0 && first + met < self->first_goal[node->index + 1])
-    self->goals[first + met].met = true;
+  if (met >= 0 && first + met < end) self->goals[first + met].met = true;
   if (!fired || node->op->role != WEIR_ROLE_EXIT) return WEIR_OK;
   /* Only a loop that ends counts: one that is entered dead has not decided on zero trips. */
   void **found = tfind(event->iteration->frame, &self->loops, compare_names);
@@ -145,6 +148,7 @@ void coverage_report(void) {
   for (chart *self; (self = charts); free(self)) {
     for (int i = 0, missed = 0; i < self->goal_count; free(self->goals[i++].words)) {
       const goal *one = &self->goals[i];
+      if (one->idle) continue;
       all[one->kind]++;
       met[one->kind] += one->met;
       if (one->met) continue;

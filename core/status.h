@@ -4,7 +4,13 @@
 
 #include "weir.h"
 
-#define WEIR_INVALID(...) weir_fail(WEIR_INVALID_ARGUMENT, __VA_ARGS__)
+/* Clang's analyser does not heed returns_nonnull, and would follow a failure as a success. */
+static inline weir_status weir_surely_failed(weir_status status) {
+  if (!status) __builtin_unreachable();
+  return status;
+}
+
+#define WEIR_INVALID(...) weir_surely_failed(weir_fail(WEIR_INVALID_ARGUMENT, __VA_ARGS__))
 
 /* Needs no memory, so it can always be returned. */
 extern const weir_error weir_out_of_memory;

@@ -31,8 +31,11 @@ void weir_suggest(weir_suggestion *suggestion, const char *candidate) {
   const int length = (int)strnlen(suggestion->wanted, LONGEST);
   const int other = (int)strnlen(candidate, LONGEST);
   const int allowed = suggestion->best ? suggestion->distance - 1 : WEIR_MIN((length + 2) / 3, 3);
-  if (length == LONGEST || other == LONGEST || abs(length - other) > allowed) return;
-  const int edits = distance(suggestion->wanted, length, candidate, other);
+  /* Words left off the end, as in "then" for "then_branch", count as one slip. */
+  const bool is_cut =
+      other > length && candidate[length] == '_' && !memcmp(candidate, suggestion->wanted, length);
+  if (length == LONGEST || other == LONGEST || (!is_cut && abs(length - other) > allowed)) return;
+  const int edits = is_cut ? 1 : distance(suggestion->wanted, length, candidate, other);
   if (edits > allowed || edits >= WEIR_MAX(length, other)) return;
   suggestion->best = candidate;
   suggestion->distance = edits;

@@ -1,6 +1,7 @@
 /* build.c: takes a draft through its stages, lays the graph out, and refuses cycles. */
 #include "graph/request.h"
 #include "graph/stages.h"
+#include "ops/control.h"
 
 /* What is worked out about each node on the way. */
 typedef struct {
@@ -162,12 +163,17 @@ static weir_status fetch_outputs(weir_draft *draft, const weir_node *node) {
   return WEIR_OK;
 }
 
+/* Freezing a graph in TensorFlow leaves Placeholders that nobody is meant to feed. */
+static bool is_leftover(const weir_node *node) {
+  return weir_is_placeholder(node) && strstr(node->name, "unused_control_flow_input");
+}
+
 /* The first `written` nodes are those of the file. One inside a loop cannot be fetched. */
 static weir_status choose_fetches(weir_draft *draft, mark *marks, int written) {
   draft->graph->fetches_chosen = true;
   for (int i = 0; i < draft->init.count; i++) marks[draft->init.items[i].node].consumed = true;
   for (int i = 0; i < written; i++)
-    if (!marks[i].consumed && marks[i].depth <= 0)
+    if (!marks[i].consumed && marks[i].depth <= 0 && !is_leftover(&draft->graph->nodes[i]))
       WEIR_TRY(fetch_outputs(draft, &draft->graph->nodes[i]));
   return WEIR_OK;
 }

@@ -30,8 +30,10 @@ weir_status weir_json_locate(const weir_json *json, const char *at, weir_status 
     line += breaks;
     column = breaks ? 1 : column + ((*byte & 0xC0) != 0x80);
   }
-  return json->name ? weir_status_prefix(status, "%s:%d:%d: ", json->name, line, column)
-                    : weir_status_prefix(status, "line %d, column %d: ", line, column);
+  if (json->name) return weir_status_prefix(status, "%s:%d:%d: ", json->name, line, column);
+  /* A text of one line may be any line of a batch. */
+  if (!strpbrk(json->text, "\r\n")) return weir_status_prefix(status, "column %d: ", column);
+  return weir_status_prefix(status, "line %d, column %d: ", line, column);
 }
 
 static weir_status refuse(const weir_json *json, const char *at, const char *cause) {

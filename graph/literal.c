@@ -12,6 +12,7 @@ weir_status weir_read_dtype(const cJSON *value, weir_dtype *dtype) {
   if (!weir_json_is_string(value)) return weir_json_expected("a dtype, such as \"int32\"", value);
   if ((*dtype = weir_dtype_named(value->valuestring))) return WEIR_OK;
   weir_suggestion suggestion = {.wanted = value->valuestring};
+  if (!strcmp(suggestion.wanted, "int")) suggestion.wanted = "int32";
   weir_status status = WEIR_INVALID("unknown dtype %s; weir has", WEIR_JSON_BRIEF(value));
   for (weir_dtype known = WEIR_BOOL; known < WEIR_DTYPE_COUNT; known++) {
     status = weir_status_suffix(status, " %s", weir_dtype_name(known));

@@ -67,6 +67,11 @@ weir_status weir_graph_parse(const char *text, const char *folder, weir_graph **
 }
 
 static weir_status cannot_read(const char *path) {
+  if (errno == EISDIR)
+    return WEIR_INVALID(
+        "%s is a folder; name the JSON file in it, such as model.json. A SavedModel must first be "
+        "frozen, and saved as a GraphDef in JSON",
+        path);
   return weir_fail(errno == ENOENT ? WEIR_NOT_FOUND : WEIR_INVALID_ARGUMENT, "cannot read %s: %s",
                    path, strerror(errno));
 }

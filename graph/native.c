@@ -156,6 +156,8 @@ static weir_status read_node(weir_json *json, const char *key, void *context) {
   (void)key;
   WEIR_TRY(weir_json_read(json, &object));
   weir_status status = weir_json_members(object, keys, members);
+  if (status && members[OP] && !members[ATTRS] && !strchr(status->message, '?'))
+    status = weir_status_suffix(status, "; an op's attributes go inside \"attrs\"");
   if (!status) status = add_node(context, members, at);
   if (status && weir_json_is_string(members[NAME]))
     status = weir_status_at(status, members[NAME]->valuestring);

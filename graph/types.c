@@ -149,6 +149,9 @@ static weir_status conflict(const weir_draft_node *node, const weir_node *made, 
     status = weir_status_suffix(status, ", as attribute '%s' says", op->inputs[at->argument].type);
   else if (at->type && first.index < at->index)
     status = describe_input(weir_status_suffix(status, ", like "), made, first.index);
+  if (op->role == WEIR_ROLE_SWITCH && wanted == WEIR_TYPE(WEIR_BOOL))
+    return weir_status_suffix(status,
+                              "; its inputs are (data, pred), and a comparison gives a bool");
   const unsigned castable = WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL);
   return wanted & castable && got & castable ? weir_status_suffix(status, "; a Cast converts")
                                              : status;

@@ -22,6 +22,7 @@ typedef struct {
   FILE *stream;
   int *depths;       /* For each node: how many loops its outputs are inside. */
   bool *pivoted;     /* For each port: whether its pivot has been written. */
+  bool *initial;     /* For each node: whether `init` lists it. */
   int nodes;         /* How many have been written, */
   int inputs, attrs; /* and of the open one. */
   weir_arena arena;
@@ -220,12 +221,22 @@ static const char *substitute(const weir_node *node) {
   return NULL;
 }
 
-/* Mends the values that only weir takes. */
+/* TensorFlow takes a variable of unknown shape for a scalar, where weir lets `init` decide. */
+static bool settles_shape(const writer *out, const weir_node *node) {
+  if (!out->initial[node->index] || !is_op(node, "Assign")) return false;
+  const weir_attr *declared = weir_node_attr(node->inputs[0].node, "shape");
+  return declared && weir_shape_count(declared->shape) < 0;
+}
+
+/* Mends the values that only weir takes, or that TensorFlow would read otherwise. */
 static weir_status adapt(writer *out, const weir_node *node, const char *key, weir_attr *attr) {
   static const weir_attr one_bool = {.dtype = WEIR_BOOL};
   if (!strcmp(key, "Tidx") && lacks_axes(node)) attr->dtype = WEIR_INT32;
   if (!strcmp(key, "T") && lacks_data(node)) *attr = (weir_attr){.items = &one_bool, .count = 1};
   if (!strcmp(key, "message") && !attr->text) attr->text = node->name;
+  if (!strcmp(key, "shared_name") && !*attr->text && is_op(node, "VarHandleOp"))
+    attr->text = node->name;
+  if (!strcmp(key, "validate_shape") && settles_shape(out, node)) attr->flag = false;
   if (!strcmp(key, "parallel_iterations")) attr->integer = WEIR_MIN(attr->integer, MOST_PARALLEL);
   if (strcmp(key, "output_shapes") != 0 || attr->count) return WEIR_OK;
   weir_attr *shapes;
@@ -319,7 +330,9 @@ static weir_status put_graph(writer *out) {
   const weir_graph *graph = out->graph;
   WEIR_TRY(WEIR_TAKE(&out->arena, &out->depths, graph->node_count));
   WEIR_TRY(WEIR_TAKE(&out->arena, &out->pivoted, graph->port_count));
+  WEIR_TRY(WEIR_TAKE(&out->arena, &out->initial, graph->node_count));
   for (int i = 0; i < graph->node_count; i++) out->depths[i] = UNKNOWN_DEPTH;
+  for (int i = 0; i < graph->init.count; i++) out->initial[graph->init.items[i].node->index] = true;
   fputs("{\n  \"node\": [", out->stream);
   for (int i = 0; i < graph->node_count && !ferror(out->stream); i++)
     WEIR_TRY(put_node(out, &graph->nodes[i]));

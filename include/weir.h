@@ -361,8 +361,8 @@ weir_status weir_session_prepare(weir_session *session, const weir_request *requ
                                  weir_plan **out_plan);
 void weir_plan_release(weir_plan *plan); /* After its runs have ended. */
 
-/* Runs with one tensor for each feed, and fills one token for each fetch. Release their tensors.
- * A fetch of "^node" or of an opaque value is live or dead, with no tensor. */
+/* Runs with one tensor for each feed, or NULL where it was prepared dead, and fills one token for
+ * each fetch. Release their tensors. A fetch of "^node" or of an opaque value has no tensor. */
 weir_status weir_plan_run(weir_plan *plan, weir_tensor *const *feeds, weir_token *out_results);
 
 /* Gets a status to free and, if that is WEIR_OK, results that are borrowed until it returns. */

@@ -4,8 +4,12 @@
 
 weir_status weir_switch_choose(const weir_node *node, const weir_tensor *predicate, int *output) {
   if (predicate->shape.rank)
-    return WEIR_INVALID("The second input must be a scalar, but it has shape %s",
-                        WEIR_SHAPE_TEXT(&predicate->shape));
+    return WEIR_INVALID(
+        "The second input must be a scalar, but it has shape %s%s",
+        WEIR_SHAPE_TEXT(&predicate->shape),
+        predicate->dtype == WEIR_BOOL
+            ? "; reduce the condition with All or Any, or choose by element with Select"
+            : "");
   const int64_t index = weir_load_integer(predicate->dtype, predicate->data, 0);
   *output = index >= 0 && index < node->output_count ? (int)index : node->output_count - 1;
   return WEIR_OK;

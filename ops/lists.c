@@ -181,6 +181,17 @@ static weir_status length_kernel(weir_call *call) {
   return weir_call_give_integer(call, 0, source->object.items.length);
 }
 
+static weir_status element_shape_kernel(weir_call *call) {
+  list *source;
+  WEIR_TRY(weir_object_of(call->inputs[0], &list_kind, &source));
+  const weir_shape *shape = &source->element_shape;
+  if (shape->rank < 0) return weir_call_give_integer(call, 0, -1);
+  WEIR_TRY(weir_call_allocate(call, 0, &(weir_shape){1, {shape->rank}}));
+  for (int i = 0; i < shape->rank; i++)
+    weir_store_integer(call->node->dtypes[0], call->outputs[0]->data, i, shape->dims[i]);
+  return WEIR_OK;
+}
+
 static weir_status push_back_kernel(weir_call *call) {
   list *target;
   WEIR_TRY(list_input(call, &target));
@@ -247,6 +258,13 @@ const weir_op weir_list_ops[] = {
      .shape = weir_shape_of_scalar,
      .kernel = length_kernel,
      .flags = QUICK},
+    {.name = "TensorListElementShape",
+     .doc = "Gives the shape that a list states for its elements, with -1 for what is unknown.",
+     .inputs = {{"input_handle", "variant"}},
+     .outputs = {{"element_shape", "shape_type"}},
+     .attrs = {WEIR_INDEX_ATTR("shape_type")},
+     .kernel = element_shape_kernel,
+     .flags = WEIR_OP_CHEAP},
     {.name = "EmptyTensorList",
      .doc = "Makes an empty list. A max_num_elements of -1 means no limit.",
      .inputs = {{"element_shape", "shape_type"}, {"max_num_elements", "int32"}},

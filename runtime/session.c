@@ -53,7 +53,7 @@ weir_status weir_session_initialise(weir_session *session) {
   if (!status) status = weir_plan_run(plan, NULL, NULL);
   session->initialised = !status;
   weir_plan_release(plan);
-  return weir_status_suffix(status, " (in init)");
+  return weir_status_suffix(status, " (in init, which runs first and sees no feeds)");
 }
 
 static bool same_names(const char *const *a, const char *const *b, int count) {

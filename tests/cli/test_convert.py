@@ -149,3 +149,12 @@ class Conversion(WeirTest):
             done = self.weir("convert", graph, "-o", "out", status=1)
             self.assertIn(words, done.stderr)
             self.assertFalse((self.folder / "out").exists())
+
+    def test_variables_mean_the_same_to_tensorflow(self):
+        made = self.exported(
+            node("h", "VarHandleOp", dtype="float32"), node("v", "VariableV2"),
+            node("first", "Assign", "v", [1, 2]), node("later", "Assign", "v", [3, 4]),
+            init=["first"])
+        self.assertEqual(made["h"]["attr"]["shared_name"], {"s": "aA=="})
+        self.assertEqual([made[name]["attr"]["validate_shape"]["b"] for name in ("first", "later")],
+                         [False, True])

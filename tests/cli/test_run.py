@@ -157,6 +157,25 @@ class SavedFiles(WeirTest):
         self.assertEqual(sorted(np.load(path) for path in files), list(range(len(names))))
         self.assertEqual(len({path.name.lower() for path in files}), len(names))
 
+    def test_a_dead_fetch_leaves_no_file_from_an_earlier_run(self):
+        self.weir("run", SAFE_LOG, "--fetch", "log", "--out", "out")
+        self.assertEqual(os.listdir(self.folder / "out"), ["log.npy"])
+        self.weir("run", SAFE_LOG, "--fetch", "log", "--out", "out", "--feed", "x=[NaN]")
+        self.assertEqual(os.listdir(self.folder / "out"), [])
+
+    def test_a_bare_word_is_fed_as_if_quoted(self):
+        graph = self.graph(node("x", "Placeholder"), node("s", "Placeholder", dtype="string"))
+        done = self.weir_json("run", graph, "--feed", "x=-inf", "--feed", "s=two words", "--plain")
+        self.assertEqual(done["outputs"], {"x": "-inf", "s": "two words"})
+
+    def test_an_unknown_feed_lists_the_placeholders(self):
+        done = self.weir("run", SAFE_LOG, "--feed", "input=1", status=2)
+        self.assertIn("the placeholders are x\n", done.stderr)
+
+    def test_the_leftovers_of_freezing_are_not_fetched(self):
+        graph = self.graph(node("unused_control_flow_input_1", "Placeholder"), node("y", "Neg", 1))
+        self.assertEqual(self.weir_json("run", graph, "--plain")["outputs"], {"y": -1})
+
     def test_a_fed_file_is_not_overwritten(self):
         batch = self.write("batch", {"feed": {"x": {"file": "out_1.npy"}}})
         for name, *how in (("out.npy", "--feed", "x=@out.npy"),

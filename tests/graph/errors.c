@@ -22,7 +22,7 @@ static void expect_refusal(const refusal *row) {
 #define AFTER(node, inputs) "[" X ", " node ", {`name`: `m`, `op`: `Neg`, `inputs`: [" inputs "]}]"
 
 static const refusal bad_text[] = {
-    {"", "line 1, column 1: expected an object, in { }, but got the end of the text"},
+    {"", "column 1: expected an object, in { }, but got the end of the text"},
     {"{`nodes`: [\r\n  " X ",\r\n]}", "line 2, column 37: a trailing comma"},
     {"{`nodes`: [],}", "a trailing comma"},
     {"{`doc`: `\u00E9\u00E9` // why\n}",
@@ -45,6 +45,11 @@ static const refusal bad_text[] = {
     {CONST("True"), "JSON spells it true"},
     {CONST("nan"), "write NaN"},
     {CONST(".5"), "a malformed number"},
+    {GRAPH("Placeholder", "", "`dtype`: `int`"), "did you mean 'int32'?"},
+    {GRAPH("Enter", "`x`", "`frame`: `f`"), "did you mean 'frame_name'?"},
+    {"[{`name`: `x`, `op`: `Neg`, `inputs`: [1]}, " NODE("Switch", "true, `x`", "") "]",
+     "its inputs are (data, pred)"},
+    {"[{`name`: `c`, `op`: `Const`, `value`: 1}]", "attributes go inside `attrs`"},
     {CONST("01"), "a malformed number"},
     {CONST("1e"), "a malformed number"},
     {"node {\n  name: `x`\n}", "is a protobuf"},

@@ -174,6 +174,9 @@ weir_status save_tensor(const weir_tensor *tensor, const char *folder, const cha
   if (!claimed) return out_of_memory();
   if (path) *path = claimed;
   WEIR_TRY(refuse_input(claimed));
+  if (!tensor)
+    return unlink(claimed) && errno != ENOENT ? system_failure("cannot remove '%s'", claimed)
+                                              : WEIR_OK;
   interruptible++; /* Ctrl-C waits, so that the library's temporary file is not left behind. */
   weir_status status = weir_tensor_write_npy(tensor, claimed);
   interruptible--;

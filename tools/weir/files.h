@@ -27,7 +27,8 @@ void output_abandon_all(void);
 
 /* Saves a tensor as NAME.npy in `folder`, which it makes if need be, or as NAME_NUMBER.npy if
  * `number` is above 0. Whatever the name holds, the file lies in the folder, and no other call gets
- * the same one. `*path`, if wanted, lasts as long as the program. */
+ * the same one. `*path`, if wanted, lasts as long as the program. A NULL `tensor` removes the
+ * file, so that an earlier run's does not pass for this one's. */
 weir_status save_tensor(const weir_tensor *tensor, const char *folder, const char *name,
                         int64_t number, const char **path);
 /* Makes a folder, and its parents. */

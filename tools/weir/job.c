@@ -2,8 +2,15 @@
 #include "job.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Such as -inf, or a string whose quotes the shell took. */
+static bool is_bare_word(const char *text) {
+  return isalpha((unsigned char)text[*text == '-']) && !strpbrk(text, "\"\\") &&
+         strcmp(text, "true") != 0 && strcmp(text, "false") != 0 && strcmp(text, "null") != 0;
+}
 
 static weir_status read_feed_value(const char *text, weir_dtype dtype, weir_tensor **out_tensor) {
   if (!strcmp(text, "dead") || !strcmp(text, "\"dead\"")) return WEIR_OK;
@@ -11,7 +18,25 @@ static weir_status read_feed_value(const char *text, weir_dtype dtype, weir_tens
   const char *extension = strrchr(text, '.');
   if (extension && !strcmp(extension, ".npy"))
     return weir_fail(WEIR_INVALID_ARGUMENT, "expected JSON; to feed a file, write @%s", text);
-  return weir_tensor_parse(text, dtype, out_tensor);
+  if (!is_bare_word(text)) return weir_tensor_parse(text, dtype, out_tensor);
+  char *quoted;
+  if (asprintf(&quoted, "\"%s\"", text) < 0) return out_of_memory();
+  weir_status status = weir_tensor_parse(quoted, dtype, out_tensor);
+  free(quoted);
+  return status;
+}
+
+static weir_status list_placeholders(const weir_graph *graph, weir_status status) {
+  enum { MOST_LISTED = 8 };
+  int count, listed = 0;
+  const weir_node *nodes = weir_graph_nodes(graph, &count);
+  for (int i = 0; i < count && listed <= MOST_LISTED; i++)
+    if (!strcmp(nodes[i].op->name, "Placeholder")) {
+      status = weir_status_suffix(status, "%s %s", listed ? "," : "; the placeholders are",
+                                  listed < MOST_LISTED ? nodes[i].name : "...");
+      listed++;
+    }
+  return status;
 }
 
 /* Reads NAME=VALUE, and cuts `feed` short at the end of the name, which may hold '=' itself. */
@@ -29,8 +54,8 @@ static weir_status read_feed(const weir_graph *graph, char *feed, weir_tensor **
     unknown = weir_status_first(unknown, status);
     *sign = '=';
   }
-  return unknown ? unknown
-                 : weir_fail(WEIR_INVALID_ARGUMENT, "expected NAME=JSON or NAME=@FILE.npy");
+  if (!unknown) return weir_fail(WEIR_INVALID_ARGUMENT, "expected NAME=JSON or NAME=@FILE.npy");
+  return strchr(unknown->message, '?') ? unknown : list_placeholders(graph, unknown);
 }
 
 static weir_status read_feeds(const weir_graph *graph, char **names, weir_tensor **tensors) {

@@ -26,7 +26,7 @@ weir_status job_save(const struct job *job, int64_t number) {
   weir_status status = WEIR_OK;
   void *seen = NULL;
   for (int i = 0; settings.folder && i < job->result_count; i++)
-    if (!is_repeat(job->request, i, &seen) && job->results[i].tensor && !status)
+    if (!is_repeat(job->request, i, &seen) && !status && *job->request->fetches[i] != '^')
       status = save_tensor(job->results[i].tensor, settings.folder, job->request->fetches[i],
                            number, NULL);
   return status;

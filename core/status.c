@@ -49,7 +49,7 @@ __attribute__((format(printf, 3, 0))) static weir_status extend(const weir_error
   return result;
 }
 
-weir_status weir_fail(weir_code code, const char *format, ...) {
+weir_status(weir_fail)(weir_code code, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   weir_status result = extend(&(weir_error){code, NULL, ""}, true, format, arguments);

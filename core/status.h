@@ -9,8 +9,9 @@ static inline weir_status weir_surely_failed(weir_status status) {
   if (!status) __builtin_unreachable();
   return status;
 }
+#define weir_fail(...) weir_surely_failed(weir_fail(__VA_ARGS__))
 
-#define WEIR_INVALID(...) weir_surely_failed(weir_fail(WEIR_INVALID_ARGUMENT, __VA_ARGS__))
+#define WEIR_INVALID(...) weir_fail(WEIR_INVALID_ARGUMENT, __VA_ARGS__)
 
 /* Needs no memory, so it can always be returned. */
 extern const weir_error weir_out_of_memory;

@@ -8,7 +8,7 @@
 #include "graph/check.h"
 #include "ops/op.h"
 
-enum { BATCH = 64 };
+enum { BATCH = 64, MOST_ROUNDS = 8 };
 #define MOST_VISITS INT64_C(400000000)
 
 /* ---- The line ---- */
@@ -31,10 +31,11 @@ typedef struct {
   stretch *frames; /* Where each is in the line. */
   WEIR_LIST(access) accesses;
   bool *reported; /* By variable. */
-  /* By node: the accesses that it is or follows, those that it follows an iteration later, and
-   * those that a fetch needs along with it. */
-  bits *after, *next_after, *beside;
-  stretch swept; /* Outside it, all three are zero. */
+  /* By node: the accesses that it is or follows, those that it follows an iteration later, those
+   * that it follows any number of iterations later, and those that a fetch needs along with it. */
+  bits *after, *next_after, *ever_after, *beside;
+  bool settled;  /* `ever_after` is complete. */
+  stretch swept; /* Outside it, all four are zero. */
   int64_t visits;
 } racer;
 
@@ -76,6 +77,21 @@ static int compare_accesses(const void *left, const void *right) {
   return a->place != b->place ? a->place - b->place : b->writes - a->writes;
 }
 
+static const weir_frame *frame_of(const racer *self, const access *one) {
+  return &self->check->outline.frames.items[self->check->outline.frame_of[one->node]];
+}
+
+static bool overlaps(const weir_frame *frame) {
+  return frame->repeats && frame->parallel_iterations > 1;
+}
+
+/* The sum of an AssignAdd's own iterations is the same in any order, but the last Assign wins. */
+static bool is_own_rival(const racer *self, const access *one) {
+  const weir_node *node = weir_check_node(self->check, one->node);
+  return one->writes && overlaps(frame_of(self, one)) &&
+         (weir_is_op(node, "Assign") || weir_is_op(node, "AssignVariableOp"));
+}
+
 /* Sorts them by variable, and drops those of variables that are only read or are used once. */
 static void keep_contested(racer *self) {
   access *all = self->accesses.items;
@@ -85,17 +101,29 @@ static void keep_contested(racer *self) {
     bool written = false;
     for (; end < self->accesses.count && all[end].variable == all[begin].variable; end++)
       written |= all[end].writes;
-    for (int i = begin; written && end - begin > 1 && i < end; i++) all[kept++] = all[i];
+    const bool several = end - begin > 1 || is_own_rival(self, &all[begin]);
+    for (int i = begin; written && several && i < end; i++) all[kept++] = all[i];
   }
   self->accesses.count = kept;
 }
 
 /* ---- Sweeps ---- */
 
-/* Hands bits on along the edges. An Exit is taken to follow every NextIteration of its loop. With
- * `earlier`, a back edge brings the bits that its source has there. */
-static void sweep(racer *self, bits *marks, const bits *earlier) {
+/* What an Exit follows in earlier iterations: all that the NextIterations wait for, or where
+ * iterations overlap, only so much of that as has a path to it. */
+static bits before_exit(const racer *self, const bits *marks, const weir_node *exit) {
   const weir_outline *outline = &self->check->outline;
+  const int frame = outline->frame_of[exit->index];
+  const bool narrow =
+      overlaps(&outline->frames.items[frame]) && (self->settled || marks == self->ever_after);
+  return marks[~frame] & (narrow ? self->ever_after[exit->index] : ~(bits)0);
+}
+
+/* Hands bits on along the edges, and returns whether any was new. With `earlier`, a back edge
+ * brings the bits that its source has there. */
+static bool sweep(racer *self, bits *marks, const bits *earlier) {
+  const weir_outline *outline = &self->check->outline;
+  bool changed = false;
   for (int place = self->swept.begin; place < self->swept.end; place++) {
     const weir_node *node = weir_check_node(self->check, self->line[place]);
     bits own = marks[node->index];
@@ -106,14 +134,23 @@ static void sweep(racer *self, bits *marks, const bits *earlier) {
         own |= marks[producer->index];
       else if (earlier)
         own |= earlier[producer->index];
-      if (weir_has_role(producer, WEIR_ROLE_EXIT))
-        own |= marks[~outline->frame_of[producer->index]];
+      if (weir_has_role(producer, WEIR_ROLE_EXIT)) own |= before_exit(self, marks, producer);
     }
+    changed |= own != marks[node->index];
     marks[node->index] = own;
     if (weir_has_role(node, WEIR_ROLE_NEXT_ITERATION))
       marks[~outline->frame_of[node->index]] |= own;
     self->visits += 1 + weir_edge_count(node);
   }
+  return changed;
+}
+
+/* Fills in `after`. Only an access in a loop that overlaps can be overtaken by an Exit. */
+static void sweep_forward(racer *self, bool loops) {
+  self->settled = false;
+  for (int round = 0; loops && !self->settled && round < MOST_ROUNDS; round++)
+    self->settled = !sweep(self, self->ever_after, self->ever_after);
+  sweep(self, self->after, NULL);
 }
 
 /* The other way: from each fetch, what it and the effects follow. */
@@ -127,6 +164,7 @@ static void sweep_back(racer *self) {
     in_some_run |= own;
     if (i >= outline->fetch_count) in_every_run |= own;
     self->beside[target->index] |= own | in_every_run;
+    self->beside[~outline->frame_of[target->index]] |= own | in_every_run; /* For an Exit. */
   }
   for (int i = outline->fetch_count; i < outline->target_count; i++)
     if (weir_producer(outline, &outline->targets[i]))
@@ -148,38 +186,34 @@ static void sweep_back(racer *self) {
 static void wipe(racer *self) {
   for (int place = self->swept.begin; place < self->swept.end; place++) {
     const int node = self->line[place], frame = ~self->check->outline.frame_of[node];
-    self->after[node] = self->next_after[node] = self->beside[node] = 0;
-    self->after[frame] = self->next_after[frame] = self->beside[frame] = 0;
+    self->after[node] = self->next_after[node] = self->ever_after[node] = self->beside[node] = 0;
+    self->after[frame] = self->next_after[frame] = self->ever_after[frame] = self->beside[frame] =
+        0;
   }
-}
-
-static const weir_frame *frame_of(const racer *self, const access *one) {
-  return &self->check->outline.frames.items[self->check->outline.frame_of[one->node]];
-}
-
-static bool overlaps(const weir_frame *frame) {
-  return frame->repeats && frame->parallel_iterations > 1;
 }
 
 /* Sweeps for the accesses from `first` up to `last`, as far as those up to `end` need. Returns
  * whether any is in a loop whose iterations overlap. */
 static bool sweep_batch(racer *self, int first, int last, int end) {
   const access *all = self->accesses.items;
+  const weir_outline *outline = &self->check->outline;
   stretch *swept = &self->swept;
   bool loops = false;
   wipe(self);
   *swept = (stretch){self->length, 0};
   for (int i = first; i < last; i++) {
     stretch own = {all[i].place, all[i].place + 1};
-    if (overlaps(frame_of(self, &all[i]))) {
-      own = self->frames[self->check->outline.frame_of[all[i].node]];
+    for (int frame = outline->frame_of[all[i].node]; frame != WEIR_ROOT_FRAME;
+         frame = outline->frames.items[frame].parent) {
+      if (!overlaps(&outline->frames.items[frame])) continue;
+      own = self->frames[frame];
       loops = true;
     }
     *swept = (stretch){WEIR_MIN(swept->begin, own.begin), WEIR_MAX(swept->end, own.end)};
-    self->after[all[i].node] |= (bits)1 << (i - first);
+    self->ever_after[all[i].node] = self->after[all[i].node] |= (bits)1 << (i - first);
   }
   swept->end = WEIR_MAX(swept->end, all[end - 1].place + 1);
-  sweep(self, self->after, NULL);
+  sweep_forward(self, loops);
   if (loops) sweep(self, self->next_after, self->after);
   return loops;
 }
@@ -237,7 +271,7 @@ static weir_status judge_rivals(racer *self, batch *from, bits rivals, const acc
   const access *members = &self->accesses.items[from->first];
   if (rivals && !check->fetched_at_once && !from->widened) {
     self->swept = (stretch){0, self->length};
-    sweep(self, self->after, NULL);
+    sweep_forward(self, self->settled);
     sweep_back(self);
     from->widened = true;
   }
@@ -295,7 +329,8 @@ static weir_status check_batch(racer *self, int begin, int first, int last, int 
     if (self->reported[one->variable]) continue;
     const bits itself = at >= first && at < last ? (bits)1 << (at - first) : 0;
     const bits earlier = at >= last ? ~(bits)0 : itself - !!itself;
-    const bits rivals = same_variable & ~itself & (one->writes ? ~(bits)0 : from.writers);
+    const bits rivals = same_variable & ~(is_own_rival(self, one) ? 0 : itself) &
+                        (one->writes ? ~(bits)0 : from.writers);
     WEIR_TRY(judge_rivals(self, &from, rivals & earlier & ~self->after[one->node], one, false));
     WEIR_TRY(
         judge_rivals(self, &from, rivals & same_loop & ~self->next_after[one->node], one, true));
@@ -324,6 +359,7 @@ static weir_status check_all(racer *self) {
   WEIR_TRY(WEIR_TAKE(&check->scratch, &self->reported, node_count));
   WEIR_TRY(take_bits(self, &self->after));
   WEIR_TRY(take_bits(self, &self->next_after));
+  WEIR_TRY(take_bits(self, &self->ever_after));
   WEIR_TRY(take_bits(self, &self->beside));
   for (int first = 0, begin = 0, end = 0; first < count; first += BATCH) {
     const int last = WEIR_MIN(first + BATCH, count);

@@ -1,6 +1,7 @@
 """weir check: each kind of finding, beside the graphs that look like it and are right."""
 
 import json
+import re
 
 from support import ROOT, WeirTest, counting_loop, node
 
@@ -204,6 +205,21 @@ class Variables(CheckTest):
         self.expect(nodes("^w"), fetch=["out"])
         self.expect(nodes(parallel_iterations=1), fetch=["out"])
 
+    def test_a_write_races_with_its_own_next_iteration_unless_it_adds(self):
+        def nodes(op, *waits):
+            return [HANDLE, *loop(
+                node("h", "Enter", "v", is_constant=True),
+                node("w", op, "h", 1.5, "^gate:true", *waits),
+                node("e2", "Enter", 0.5), node("m2", "Merge", "e2", "n2"),
+                node("s2", "Switch", "m2", "more"), node("n2", "NextIteration", "s2:true", "^w"),
+                node("out", "Exit", "s2:false"))]
+        self.expect(nodes("AssignVariableOp"), ("variable-race", "w", "next iteration"))
+        self.expect(nodes("AssignVariableOp", "^m2"))
+        adding = nodes("AssignAddVariableOp")
+        self.expect([*adding, read("r", "v", "^out")], fetch=["r"])
+        self.expect([*adding, read("r", "v", "^done")], ("variable-race", "w", "'r' reads"),
+                    fetch=["r", "out"])
+
     def test_one_stray_read_in_a_long_chain(self):
         chain = [write(f"w{i}", "v", 1.5, f"^w{i - 1}" if i else "^v") for i in range(500)]
         self.expect([HANDLE, *chain], fetch=["^w499"])
@@ -245,6 +261,17 @@ class GuardsAndShapes(CheckTest):
     def test_a_branch_for_another_rank_is_no_fault(self):
         self.expect([node("x", "Placeholder", shape=[2]), node("rank", "Rank", "x"),
                      node("p", "Equal", "rank", 2), GATE, node("y", "MatMul", "s:true", "s:true")])
+
+
+class Manual(CheckTest):
+    def test_each_example_has_the_finding_that_it_is_listed_for(self):
+        rows = re.findall(r"^\| `([a-z-]+)` \|.*\| (\[.*)", (ROOT / "docs/checking.md").read_text(),
+                          re.M)
+        self.assertEqual(len(rows), 7)
+        for kind, links in rows:
+            for path in re.findall(r"\((.*?)\)", links):
+                found = self.weir_json("check", ROOT / "docs" / path, status=1)["findings"]
+                self.assertEqual({one["kind"] for one in found}, {kind}, path)
 
 
 class Limits(CheckTest):

@@ -119,7 +119,8 @@ class Verdicts(CaseTest):
         for wanted, words in [([1, 3, "dead"], "in entry 1 of its history, it is 2, not 3"),
                               ([1, 2], "has 3 entries, not 2; the first surplus one is dead"),
                               ([1, 2, "dead", 4], "the first missing one is int64 4")]:
-            self.assertIn(words, self.failure(LOOP, {"feed": {"n": 2}, "history": {"step": wanted}}))
+            case = {"feed": {"n": 2}, "history": {"step": wanted}}
+            self.assertIn(words, self.failure(LOOP, case))
 
     def test_steps_share_variables_and_cases_do_not(self):
         def steps(*totals):

@@ -34,7 +34,7 @@ class Dot(WeirTest):
         edges = json.loads(self.render("json0", path))["edges"]
         self.assertCountEqual([(edge.get("tailport"), edge["style"]) for edge in edges
                                if edge["tail"] == 1],
-                              [("p1:s", "solid"), ("p0:s", "dashed"), (None, "dashed")])
+                              [("p1:s", "solid"), ("p0:s", "dashed"), ("s", "dashed")])
 
     def test_frames_are_nested_boxes(self):
         inner = {"j", "small", "fork", "twice", "again", "out"}

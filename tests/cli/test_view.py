@@ -63,11 +63,30 @@ class View(WeirTest):
                           ("x = -8", ["4", "float32", ""]), ("x is dead", False)])
 
     def test_cases_start_afresh_and_their_runs_share_variables(self):
-        data = self.data(LESSONS / "10-variables.json", "--shuffles", 3)
+        data = self.data(LESSONS / "10-variables.json")
         for runs in data["scenes"][1]["orders"]:
             self.assertEqual([run["fetches"][0]["token"][0] for run in runs], ["110", "120", "130"])
         racy = {first_run(data, 0, order)["fetches"][0]["token"][0] for order in range(4)}
         self.assertEqual(racy, {"100", "110"})
+
+    def test_only_a_short_run_is_shuffled_unasked(self):
+        for trips, options, orders in ((3, [], 4), (3, ["--shuffles", 0], 1), (99, [], 1),
+                                       (99, ["--shuffles", 1], 2)):
+            scene, = self.data(self.graph(*counting_loop(trips)), *options)["scenes"]
+            self.assertEqual(len(scene["orders"]), orders)
+
+    def test_a_case_brings_its_doc(self):
+        data = self.data(self.graph(node("a", "NoOp"), cases=[{"doc": "Look."}]))
+        self.assertEqual(data["scenes"][0]["doc"], "Look.")
+
+    def test_a_call_with_several_results_is_drawn_as_those_results(self):
+        pair = {"inputs": ["v"], "outputs": ["v", "r"], "nodes": [node("r", "Neg", "v")]}
+        data = self.data(self.graph(node("call", "PartitionedCall", 1, f="pair"), fetch=["call:1"],
+                                    functions={"pair": pair}))
+        names = {drawn["id"]: drawn["name"] for drawn in data["nodes"]}
+        self.assertNotIn("call", names.values())
+        self.assertEqual(names[first_run(data)["fetches"][0]["node"]], "call/output_1")
+        self.assertEqual(data["hidden"], 0)
 
     def test_a_case_file_may_name_its_graph_and_a_bad_case_is_left_out(self):
         cases = self.write("cases.json", {"graph": str(BRANCH), "cases": [

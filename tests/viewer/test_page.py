@@ -61,6 +61,7 @@ class Page(WeirTest):
     def setUp(self):
         super().setUp()
         self.resize(1280, 720)
+        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
         self.browser.get("about:blank")
         self.browser.get_log("performance")
 
@@ -77,6 +78,10 @@ class Page(WeirTest):
     def resize(self, width, height):
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def keep_still(self):
+        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-reduced-motion", "value": "reduce"}]})
 
     def view(self, graph, *options, link="", status=0):
         page = self.folder / f"{len(list(self.folder.iterdir()))}.html"
@@ -157,6 +162,7 @@ class Page(WeirTest):
         self.assertIn("x is negative", self.text("#story"))
         self.view(LESSONS / "11-stall.json", link="#step=99")
         self.assertEqual(self.states("more", "gate", "done"), ["stalled", "stalled", "waiting"])
+        self.assertIn("done gave nothing", self.text("#request"))
         self.assertEqual(self.values().count("2"), 1)  # It does not reach iteration 1.
 
     def test_a_clicked_node_shows_its_doc_attributes_and_values(self):
@@ -179,17 +185,18 @@ class Page(WeirTest):
 
     def test_each_frame_shows_its_iteration(self):
         def counters():
-            return [tag.text for tag in self.browser.find_elements("css selector", ".counter")]
+            return [tag.get_attribute("textContent")
+                    for tag in self.browser.find_elements("css selector", ".counter")]
         self.view(LESSONS / "07-nested-frames.json")
         self.assertEqual(counters(), ["outer: not entered", "inner: not entered"])
         self.view(LESSONS / "07-nested-frames.json", link="#step=15")
         self.assertEqual(counters(), ["outer: iteration 0", "inner: iteration 1"])
-        self.view(LESSONS / "08-overlap.json", "--shuffles", 2, link="#order=2&step=30")
+        self.view(LESSONS / "08-overlap.json", link="#order=2&step=30")
         self.assertRegex(counters()[0], r"\(\d–\d open\)")
 
     def test_search_pan_and_zoom(self):
         self.view(LESSONS / "09-while.json")
-        self.press("/", "COND/", Keys.ENTER, Keys.ENTER, Keys.ESCAPE)
+        self.press("/", "COND/", Keys.ENTER, Keys.ENTER, Keys.ESCAPE, "0")
         self.assertEqual(self.text("#found"), "3 found")
         self.assertIn("grow/cond/", self.text("#panel h2"))
         box = self.box("x")
@@ -201,6 +208,42 @@ class Page(WeirTest):
         self.assertGreater(box.rect["width"], 1.2 * before["width"])
         self.press("0")
         self.assertAlmostEqual(box.rect["x"], before["x"], delta=1)
+
+    def test_the_step_stays_in_sight_and_legible(self):
+        self.keep_still()
+        for size, least in (((1280, 720), 30), ((360, 640), 19)):
+            self.resize(*size)
+            self.view(LESSONS / "09-while.json")
+            self.assertEqual(self.browser.execute_script("""
+                const lost = [];
+                for (let step = 0; step < 38; step++) {
+                  byId('forward').click();
+                  const box = document.querySelector('.node.current .box');
+                  const {x, y, width, height} = box.getBoundingClientRect();
+                  const seen = document.elementFromPoint(x + width / 2, y + height / 2);
+                  if (!box.parentNode.contains(seen) || height < arguments[0]) lost.push(step);
+                }
+                return lost""", least), [])
+
+    def test_each_edge_of_a_switch_leaves_from_its_own_port(self):
+        for lesson in ("04-control-edges", "07-nested-frames", "09-while"):
+            self.view(LESSONS / f"{lesson}.json")
+            edges = self.browser.execute_script("""
+                const {nodes, edges} = new Picture();
+                return edges.flatMap(({node, index, group}) => {
+                  const {name, node: id, output} = node.inputs[index];
+                  const port = nodes.find((drawn) => drawn.node.id === id).ports[output];
+                  if (!port) return [];
+                  const line = group.firstChild;
+                  const {x} = new DOMPoint(port.getAttribute('x')).matrixTransform(
+                      port.getScreenCTM());
+                  const start = line.getPointAtLength(0).matrixTransform(line.getScreenCTM());
+                  return [[name, port.textContent, x - start.x]];
+                })""")
+            self.assertGreater(len(edges), 1)
+            for name, port, miss in edges:
+                self.assertEqual(name.split(":")[1], port)
+                self.assertAlmostEqual(miss, 0, delta=1)
 
     def test_the_picture_is_still_true_after_a_gap(self):
         self.view(self.graph(*counting_loop(50), node("middle", "Cast", "done", dtype="float32"),
@@ -237,7 +280,7 @@ class Page(WeirTest):
 
     def test_the_course_is_linked_and_fits_a_projector_and_a_phone(self):
         lessons = sorted(LESSONS.glob("*.json"))
-        self.weir("view", *lessons, "--shuffles", 3, "-o", ".")
+        self.weir("view", *lessons, "-o", ".")
         self.browser.get((self.folder / "index.html").as_uri())
         dark = "dark" in self.find("html").get_attribute("class")
         self.find("#theme").click()

@@ -18,11 +18,13 @@ function make(tag, ...children) {
   return made;
 }
 
+/** @param {string} text "n", "n:1" or "^n" */
+const nodeNamed = (text) => nodesByName.get(text) || nodesByName.get(text.replace(/^\^|:.*/g, ''));
+
 /** Code, which opens a node if it names one.
  * @param {string} text */
-function code(text) {
+function code(text, node = nodeNamed(text)) {
   const made = make('code', text);
-  const node = nodesByName.get(text) || nodesByName.get(text.replace(/^\^|:.*/g, ''));
   if (node) made.dataset.node = `${node.id}`;
   return made;
 }
@@ -107,7 +109,8 @@ function placeOf({node, path}) {
   const names = [];
   for (let frame = node ? node.frame : 0; frame > 0; frame = page.frames[frame].parent)
     names.unshift(page.frames[frame].name);
-  return names.map((name, i) => `${name}, iteration ${path[i]}`).join(' › ');
+  const between = names.length > 1 ? ' ' : ', iteration ';
+  return names.map((name, i) => name + between + path[i]).join(' › ');
 }
 
 /** The sentence for a step.
@@ -188,9 +191,13 @@ class Player {
     this.time = Math.max(0, Math.min(this.end, time));
     if (this.time === this.end) this.play(false);
     const {node} = this.story.steps[this.time];
+    if (!this.time && !this.camera.scaleChosen) this.camera.fit();
     this.reveal(node);
     this.show();
-    if (node && this.time === before + 1) this.picture.send(node);
+    if (node && this.time === before + 1) {
+      this.picture.send(node);
+      byId('stage').scrollIntoView({block: 'nearest'}); // On a phone, it starts below the text.
+    }
     clearTimeout(this.linkTimer); // Browsers limit how often a page may change its address.
     const {scene, order, run} = this.choice;
     const link = `#case=${scene}&order=${order}&run=${run}&step=${this.time}`;
@@ -251,6 +258,7 @@ class Player {
     byId('where').replaceChildren(
         make('b', counted), state && badge(state), make('span', placeOf(step)));
     byId('story').replaceChildren(...narrate(story, step));
+    byId('story').className = state === 'failed' ? 'error' : '';
     const ready = story.readyAt(time);
     byId('ready').replaceChildren(
         ready.length ? 'Ready:' : '',
@@ -268,8 +276,9 @@ class Player {
   showRequest() {
     const {run, leftOut} = this.story;
     /** @param {Binding[]} bindings @param {boolean} known */
-    const list = (bindings, known) => bindings.map(({name, token}) =>
-      make('span.binding', code(name), ' = ', value(known ? token : null)));
+    const list = (bindings, known) => bindings.map(({name, node, token}) =>
+      make('span.binding', code(name, nodesById.get(node)),
+          ...known && token === null ? [' gave nothing'] : [' = ', value(known ? token : null)]));
     byId('request').replaceChildren(...definitions([
       ['Feed', list(run.feeds, true)],
       ['Fetch', list(run.fetches, this.time === this.end)],

@@ -111,8 +111,59 @@ function drawTag(layer, at, centred) {
   return {group, set};
 }
 
-/** @param {Element} layer @param {GraphNode} node @param {any} placed */
-function drawNode(layer, node, placed) {
+/** Where Graphviz led an edge: along `controls`, and then by its arrow to `tip`.
+ * @param {any} placed */
+function readRoute(placed) {
+  const [id, index] = placed.id.split('_').map(Number);
+  const node = /** @type {GraphNode} */ (nodesById.get(id));
+  /** @type {string[]} */
+  const [arrow, ...rest] = placed.pos.split(' ');
+  const controls = rest.map(point);
+  if (arrow.startsWith('s')) controls.reverse();
+  const room = placed.lp ? point(placed.lp) : undefined;
+  return {node, index, input: node.inputs[index], controls, tip: point(arrow.slice(2)), room};
+}
+
+/** @typedef {ReturnType<typeof readRoute>} Route */
+
+/** Graphviz would cross a Switch's edges to reach fixed ports. So it leads them all from the
+ * middle, and the ports go in the order that suits them. Gives each output's place from the left.
+ * @param {GraphNode} node @param {Route[]} routes Those that leave it. */
+function orderPorts(node, routes) {
+  const [first, second] = [0, 1].map((output) => {
+    const own = routes.filter(({input}) => input.output === output);
+    return own.reduce((sum, {controls}) => sum + controls[controls.length >> 1].x, 0) / own.length;
+  });
+  return node.outputs.length === 2 && first > second ? [1, 0] : node.outputs.map((_, i) => i);
+}
+
+/** The point that lies `length` from one point, on the way to another.
+ * @param {Point} from @param {Point} to @param {number} length */
+function towards(from, to, length) {
+  const share = length / (distance(from, to) || 1);
+  return {x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y)};
+}
+
+/** Replaces the first stretch of a route by one curve that sets out downwards from `x`.
+ * @param {Route} route @param {number} x */
+function startAt({controls, tip}, x) {
+  const {y} = controls[0];
+  let joint = 3;
+  while (joint + 1 < controls.length && controls[joint].y < y + HEAD) joint += 3;
+  const [before, end] = controls.slice(joint - 1);
+  const reach = Math.min(HEAD, Math.abs(end.y - y) / 2);
+  const below = {x, y: y + reach};
+  if (tip.y < y + 1.5 * HEAD) { // So short a route is all new, and its arrow turns too.
+    const last = towards(tip, below, distance(tip, controls[controls.length - 1]));
+    controls.splice(0, Infinity, {x, y}, below, towards(last, below, reach / 2), last);
+  } else {
+    controls.splice(0, joint, {x, y}, below, towards(end, before, reach));
+  }
+}
+
+/** Also moves the start of each route that leaves a port.
+ * @param {Element} layer @param {GraphNode} node @param {any} placed @param {Route[]} routes */
+function drawNode(layer, node, placed, routes) {
   const [centre, width, height] = [point(placed.pos), 72 * placed.width, 72 * placed.height];
   const group = shape(layer, 'g', {
     transform: `translate(${centre.x - width / 2} ${centre.y - height / 2})`,
@@ -126,10 +177,13 @@ function drawNode(layer, node, placed) {
   const sign = shape(group, 'path', {class: 'sign', transform: `translate(17 ${HEAD / 2})`});
   shape(group, 'text', {class: 'name', x: 30, y: 12.5}, node.caption);
   shape(group, 'text', {class: 'op', x: 30, y: 27.5}, node.opCaption);
-  const ports = node.role !== 'switch' ? [] : node.outputs.map((name, i) => {
-    const each = width / node.outputs.length;
+  const leaving = node.role === 'switch' && routes.filter(({input}) => input.node === node.id);
+  const ports = !leaving ? [] : orderPorts(node, leaving).map((i, output) => {
+    const [name, each] = [node.outputs[output], width / node.outputs.length];
+    for (const route of leaving.filter(({input}) => input.output === output))
+      startAt(route, centre.x - width / 2 + (i + 0.5) * each);
     shape(group, 'path', {class: 'rule', d: `M${i * each} ${i ? height : HEAD}V${HEAD}h${each}`});
-    const label = name === 'true' || name === 'false' ? name : `${i}`;
+    const label = name === 'true' || name === 'false' ? name : `${output}`;
     return shape(group, 'text', {x: (i + 0.5) * each, y: (HEAD + height) / 2}, label);
   });
   return {node, group, title, sign, ports, centre, width, height, state: ''};
@@ -144,8 +198,12 @@ function findRoom(points, room, columns, taken) {
   const [width, height] = [tagWidth(Math.max(columns, 4)), 17];
   /** @param {Point} at */
   const miss = (at) => Math.abs(at.x - room.x) + 8 * Math.abs(at.y + 4 - room.y);
+  const heights = points.map(({y}) => y);
+  const [top, bottom] = [Math.min(...heights), Math.max(...heights)];
+  const near = taken.filter((area) =>
+    area.centre.y + area.height > top && area.centre.y - area.height < bottom);
   /** @param {Point} at */
-  const isFree = (at) => taken.every((area) =>
+  const isFree = (at) => near.every((area) =>
     2 * Math.abs(area.centre.x - at.x) > area.width + width ||
     2 * Math.abs(area.centre.y - at.y) > area.height + height);
   const centre = [...points].sort((a, b) => miss(a) - miss(b)).find(isFree) || room;
@@ -153,18 +211,12 @@ function findRoom(points, room, columns, taken) {
   return centre;
 }
 
-/** @param {Element} lines @param {Element} tags @param {any} placed @param {Area[]} taken */
-function drawEdge(lines, tags, placed, taken) {
-  const [id, index] = placed.id.split('_').map(Number);
-  const node = /** @type {GraphNode} */ (nodesById.get(id));
-  /** @type {string[]} */
-  const [arrow, ...rest] = placed.pos.split(' ');
-  const controls = rest.map(point);
-  if (arrow.startsWith('s')) controls.reverse();
-  const [end, tip] = [controls[controls.length - 1], point(arrow.slice(2))];
-  const group = shape(lines, 'g', {'data-edge': placed.id});
+/** @param {Element} lines @param {Element} tags @param {Route} route @param {Area[]} taken */
+function drawEdge(lines, tags, {node, index, input, controls, tip, room}, taken) {
+  const end = controls[controls.length - 1];
+  const group = shape(lines, 'g', {});
   const curve = controls.map(({x, y}, i) => `${['M', 'C'][i] || ''}${x} ${y}`).join(' ');
-  const control = node.inputs[index].control;
+  const control = input.control;
   shape(group, 'path', {class: control ? 'line control' : 'line', d: curve});
   const isPredicate = node.role === 'switch' && index === 1;
   const turn = Math.atan2(tip.y - end.y, tip.x - end.x) * 180 / Math.PI;
@@ -174,8 +226,7 @@ function drawEdge(lines, tags, placed, taken) {
     transform: `translate(${tip.x} ${tip.y}) rotate(${turn})`,
   });
   const points = sample(controls);
-  const at = placed.lp ? findRoom(points, point(placed.lp), node.inputs[index].columns, taken)
-    : points[points.length >> 1];
+  const at = findRoom(points, room || points[points.length >> 1], input.columns, taken);
   const from = `translate(${points[0].x - at.x}px, ${points[0].y - at.y}px)`;
   return {node, index, group, control, from, tag: drawTag(tags, at, true)};
 }
@@ -199,10 +250,10 @@ class Picture {
       return {index: Number(placed.name.slice('cluster'.length)), outline, tag};
     });
     const places = new Map(objects.map((placed) => [placed.name, placed]));
-    this.nodes = page.nodes.map((node) => drawNode(nodes, node, places.get(`n${node.id}`)));
+    const routes = (page.layout.edges || []).filter((placed) => placed.pos).map(readRoute);
+    this.nodes = page.nodes.map((node) => drawNode(nodes, node, places.get(`n${node.id}`), routes));
     const taken = this.nodes.map(({centre, width, height}) => ({centre, width, height}));
-    this.edges = (page.layout.edges || []).filter((placed) => placed.pos)
-        .map((placed) => drawEdge(lines, tags, placed, taken));
+    this.edges = routes.map((route) => drawEdge(lines, tags, route, taken));
   }
 
   /** @param {Moment} moment @param {(node: GraphNode) => string} marksOf More classes. */
@@ -241,6 +292,9 @@ class Picture {
             {duration: 350, easing: 'ease-out'});
   }
 }
+
+/** A large screen is taken to be seen from the back of a room. */
+const legibleScale = () => Math.max(0.55, Math.min(innerWidth / 1900, innerHeight / 1080));
 
 /** Pans and zooms the picture, by pointer, wheel and pinch. */
 class Camera {
@@ -285,11 +339,11 @@ class Camera {
   }
 
   /** @param {number} right @param {number} down */
-  move(right, down) {
+  move(right, down, manner = '') {
     this.x += right;
     this.y += down;
-    setClass(this.svg, '');
-    byId('world').setAttribute('transform', `translate(${this.x} ${this.y}) scale(${this.scale})`);
+    setClass(this.svg, manner);
+    byId('world').style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
   }
 
   /** @param {number} factor @param {Point} still */
@@ -303,11 +357,11 @@ class Camera {
   fit() {
     const whole = box(page.layout.bb);
     const {clientWidth: width, clientHeight: height} = this.svg;
-    this.scale = Math.min(1.8, width / (whole.width + 32), height / (whole.height + 32));
+    this.scale = Math.min(2.7 * legibleScale(),
+        width / (whole.width + 32), height / (whole.height + 32));
     this.x = width / 2 - this.scale * (whole.x + whole.width / 2);
     this.y = height / 2 - this.scale * (whole.y + whole.height / 2);
-    this.move(0, 0);
-    setClass(this.svg, 'fitted');
+    this.move(0, 0, 'fitted');
   }
 
   get fitted() { return this.svg.classList.contains('fitted'); }
@@ -315,13 +369,23 @@ class Camera {
   /** Brings a node into sight, large enough to read, unless it is so already.
    * @param {{centre: Point, width: number}} drawn */
   reveal({centre, width}) {
-    const tiny = this.scale < 0.5 && !this.scaleChosen;
-    if (tiny) this.scale = 0.8;
+    const tiny = this.scale < legibleScale() && !this.scaleChosen;
+    if (tiny) this.scale = 1.4 * legibleScale();
     const right = this.svg.clientWidth / 2 - (this.x + this.scale * centre.x);
     const down = this.svg.clientHeight / 2 - (this.y + this.scale * centre.y);
     const hidden = 2 * Math.abs(right) > this.svg.clientWidth - this.scale * width ||
-        2 * Math.abs(down) > this.svg.clientHeight - this.scale * HEAD;
-    if (tiny || hidden) this.move(right, down);
+        2 * Math.abs(down) > this.svg.clientHeight - this.scale * 3 * HEAD;
+    if (!tiny && !hidden) return;
+    const whole = box(page.layout.bb);
+    /** Towards the node, but not so far as to waste the view on what is beyond the graph.
+     * @param {number} middle @param {number} start @param {number} size @param {number} view */
+    const offset = (middle, start, size, view) => {
+      const slack = Math.max(0, (size + 32 - view / this.scale) / 2);
+      const half = start + size / 2;
+      return view / 2 - this.scale * Math.max(half - slack, Math.min(half + slack, middle));
+    };
+    this.move(offset(centre.x, whole.x, whole.width, this.svg.clientWidth) - this.x,
+        offset(centre.y, whole.y, whole.height, this.svg.clientHeight) - this.y, 'gliding');
   }
 }
 

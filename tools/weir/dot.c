@@ -146,7 +146,7 @@ static weir_status draw(struct job *job, drawing *picture, tally *seen, weir_sta
       "  edge [arrowsize=0.7, fontname=Helvetica, fontsize=9];\n",
       file.stream);
   weir_status status =
-      put_dot(file.stream, picture, &(dot_style){style_frame, style_node, style_edge, seen});
+      put_dot(file.stream, picture, &(dot_style){style_frame, style_node, style_edge, seen, true});
   fputs("}\n", file.stream);
   return output_close(&file, status);
 }

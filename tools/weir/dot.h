@@ -18,10 +18,12 @@ typedef struct drawn_node {
 } drawn_node;
 
 typedef struct drawing {
+  const weir_graph *graph;
   const weir_node *nodes;
   drawn_node *places; /* One for each node. */
   drawn_frame *frames;
   int node_count, port_count, frame_count, shown_count;
+  bool is_whole;
   void *frames_by_name;
 } drawing;
 
@@ -29,6 +31,7 @@ typedef struct drawing {
 weir_status drawing_open(drawing *picture, const weir_graph *graph);
 void drawing_close(drawing *picture);
 int drawing_find_frame(const drawing *picture, const char *name); /* Or NO_PLACE. */
+/* All but the nodes that only keep the name of a lowered call, and which no run can take. */
 void drawing_show_all(drawing *picture);
 /* Shows what the job's latest request feeds, and what its plan takes. */
 void drawing_show_plan(drawing *picture, const struct job *job);
@@ -57,13 +60,13 @@ typedef struct caption {
 weir_status caption_name(const char *name, caption *line);
 weir_status caption_op(const weir_node *node, caption *line); /* "Less(·, 3)" */
 
-/* Each callback writes attributes. Nodes are called nINDEX and frames clusterINDEX. A Switch must
- * have a port pOUTPUT for each output. */
+/* Each callback writes attributes. Nodes are called nINDEX and frames clusterINDEX. */
 typedef struct dot_style {
   weir_status (*frame)(FILE *stream, const drawn_frame *frame);
   weir_status (*node)(FILE *stream, const weir_node *node, const void *context);
   void (*edge)(FILE *stream, const weir_node *node, int input, const void *context);
   const void *context;
+  bool has_ports; /* Whether `node` gives a Switch a port pOUTPUT for each output. */
 } dot_style;
 
 /* Writes the statements between a digraph's braces. */

@@ -76,7 +76,7 @@ static weir_status place_all(drawing *picture) {
 }
 
 weir_status drawing_open(drawing *picture, const weir_graph *graph) {
-  *picture = (drawing){0};
+  *picture = (drawing){graph};
   picture->nodes = weir_graph_nodes(graph, &picture->node_count);
   for (int i = 0; i < picture->node_count; i++)
     picture->port_count += 1 + picture->nodes[i].output_count;
@@ -99,8 +99,17 @@ static void show(drawing *picture, int node) {
   picture->places[node].shown = true;
 }
 
+/* The name of a call with several results leads past its own node, to the results. */
+static bool is_stand_in(const drawing *picture, const weir_node *node) {
+  weir_edge edge = {.node = node};
+  weir_status_free(weir_graph_find(picture->graph, node->name, &edge));
+  return edge.node != node;
+}
+
 void drawing_show_all(drawing *picture) {
-  for (int i = 0; i < picture->node_count; i++) show(picture, i);
+  picture->is_whole = true;
+  for (int i = 0; i < picture->node_count; i++)
+    if (!is_stand_in(picture, &picture->nodes[i])) show(picture, i);
 }
 
 weir_edge fed_edge(const struct job *job, int feed) {
@@ -214,14 +223,16 @@ static weir_status put_frames(FILE *stream, const drawing *picture, const dot_st
   }
 }
 
-static void put_edge(FILE *stream, const weir_node *node, int input) {
+static void put_edge(FILE *stream, const weir_node *node, int input, bool has_ports) {
   const weir_edge *edge = &node->inputs[input];
   if (is_back_edge(node, edge)) /* Turned round, so that it is the one edge that points up. */
     fprintf(stream, "  n%d:se -> n%d [dir=back, ", node->index, edge->node->index);
-  else if (edge->node->op->role == WEIR_ROLE_SWITCH && edge->output >= 0)
+  else if (edge->node->op->role != WEIR_ROLE_SWITCH)
+    fprintf(stream, "  n%d -> n%d [", edge->node->index, node->index);
+  else if (has_ports && edge->output >= 0)
     fprintf(stream, "  n%d:p%d:s -> n%d [", edge->node->index, edge->output, node->index);
   else
-    fprintf(stream, "  n%d -> n%d [", edge->node->index, node->index);
+    fprintf(stream, "  n%d:s -> n%d [", edge->node->index, node->index);
 }
 
 weir_status put_dot(FILE *stream, const drawing *picture, const dot_style *style) {
@@ -230,7 +241,7 @@ weir_status put_dot(FILE *stream, const drawing *picture, const dot_style *style
     for (int i = 0; i < node->input_count + node->control_count; i++) {
       if (!picture->places[node->index].shown || !drawing_has_edge(picture, &node->inputs[i]))
         continue;
-      put_edge(stream, node, i);
+      put_edge(stream, node, i, style->has_ports);
       style->edge(stream, node, i, style->context);
       fputs("];\n", stream);
     }

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int64_t most_steps = 20000, shuffles;
+enum { USUAL_SHUFFLES = 3, MOST_STEPS_SHUFFLED = 200 };
+
+static int64_t most_steps = 20000, shuffles = -1;
 
 /* A graph and its cases. */
 typedef struct {
@@ -83,18 +85,33 @@ static weir_status put_order(recorder *notes, drawing *picture, struct job *job,
   return WEIR_OK;
 }
 
+/* An option such as --replay is about one run, and would fit neither the cases nor other orders. */
+static bool is_steered(const struct job *job) {
+  for (int i = 0; i < job->watcher_count; i++)
+    if (job->watchers[i].choose) return true;
+  return false;
+}
+
+/* `steps` are those of the usual order. */
+static int64_t count_shuffles(const struct job *job, int64_t steps) {
+  if (is_steered(job)) return 0;
+  if (shuffles >= 0) return shuffles;
+  return steps > 1 && steps <= MOST_STEPS_SHUFFLED ? USUAL_SHUFFLES : 0;
+}
+
 static weir_status put_scene(recorder *notes, drawing *picture, struct job *job, scene played,
                              weir_status *outcome) {
   fputc('{', notes->stream);
   put_member(notes->stream, "name", played.name);
   put_member(notes->stream, "doc", played.doc);
   fputs("\"orders\":[", notes->stream);
-  for (int order = 0; order <= shuffles; order++) {
+  for (int64_t order = 0, last = 0; order <= last; order++) {
     job_reset(job);
     job->options.schedule = order ? WEIR_SCHEDULE_RANDOM : settings.session.schedule;
     job->options.seed = settings.session.seed + order;
     if (order) fputc(',', notes->stream);
     WEIR_TRY(put_order(notes, picture, job, played, order ? NULL : outcome));
+    if (!order) last = count_shuffles(job, notes->steps);
   }
   fputs("]}", notes->stream);
   return WEIR_OK;
@@ -112,13 +129,6 @@ static bool can_be_played(const weir_case *one) {
   return !one->fault;
 }
 
-/* An option such as --replay is about one run, and would not fit the cases. */
-static bool is_steered(const struct job *job) {
-  for (int i = 0; i < job->watcher_count; i++)
-    if (job->watchers[i].choose) return true;
-  return false;
-}
-
 static weir_status put_scenes(recorder *notes, drawing *picture, lesson *one) {
   struct job *job = &one->job;
   const int count = one->cases && !is_steered(job) ? one->cases->count : 0;
@@ -129,7 +139,7 @@ static weir_status put_scenes(recorder *notes, drawing *picture, lesson *one) {
     const weir_case *item = &one->cases->items[i];
     if (!can_be_played(item)) continue;
     if (written++) fputs(",\n", notes->stream);
-    const scene played = {item->name, NULL, item->steps, item->step_count};
+    const scene played = {item->name, item->doc, item->steps, item->step_count};
     WEIR_TRY(put_scene(notes, picture, job, played, NULL));
   }
   return written ? WEIR_OK : put_scene(notes, picture, job, own, &one->outcome);
@@ -254,5 +264,6 @@ VERB(view, .arguments = "GRAPH...", .summary = "Make a web page that plays a run
                          "Keep the first and last steps of a run, N in all "
                          "(default: 20000)",
                          .integer = &most_steps, .minimum = 2, .maximum = 1000000},
-                        {"shuffles", "N", "Also offer each run in N random orders (default: 0)",
+                        {"shuffles", "N",
+                         "Also offer each run in N random orders (default: 3 if it is short)",
                          .integer = &shuffles, .maximum = 20}))

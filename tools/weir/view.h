@@ -17,7 +17,7 @@ typedef struct recorder {
   unsigned char *value_columns; /* For each port: the widest value that it has carried. */
   text_buffer phrase, entry;
 
-  int64_t steps, queued_steps;
+  int64_t steps, queued_steps;    /* Of the latest run. */
   struct record *oldest, *newest; /* A queue of what may turn out to be the run's last steps. */
   struct record **latest;         /* Of those left out: the last for each node, and each frame. */
 } recorder;

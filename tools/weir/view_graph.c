@@ -66,9 +66,6 @@ static weir_status size_node(FILE *stream, const weir_node *node, const void *co
   const int ports = node->op->role == WEIR_ROLE_SWITCH ? node->output_count : 0;
   const double width = fmax(fmax(9.1 * name.columns, 7.3 * op.columns) + 42, 48 * ports);
   fprintf(stream, "width=%.3f, height=%.3f", width / 72, (ports ? 56 : 38) / 72.0);
-  for (int i = 0; i < ports; i++)
-    fprintf(stream, "%s<p%d>", i ? "|" : ", shape=record, label=\"{|{", i);
-  if (ports) fputs("}}\"", stream);
   return WEIR_OK;
 }
 
@@ -88,13 +85,13 @@ static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
   /* Room for values doubles the ranks, and the best layout of a large graph takes minutes. */
   const int edges = count_edges(notes->picture, false);
   const bool with_care = edges <= MOST_EDGES_WITH_CARE;
-  fprintf(stream,
-          "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
-          "  edge [arrowsize=0.7];\n",
-          with_care ? "ranksep=0.34" : "ranksep=0.55, nslimit=0.2, nslimit1=2, mclimit=0.1",
-          edges <= MOST_CURVED_EDGES ? "spline" : "line");
-  const dot_style sizes = {size_frame, size_node, size_edge,
-                           with_care ? notes : NULL};
+  fprintf(
+      stream,
+      "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
+      "  edge [arrowsize=0.7];\n",
+      with_care ? "ranksep=0.34" : "ranksep=0.6, nodesep=0.7, nslimit=0.2, nslimit1=2, mclimit=0.1",
+      edges <= MOST_CURVED_EDGES ? "spline" : "line");
+  const dot_style sizes = {size_frame, size_node, size_edge, with_care ? notes : NULL};
   WEIR_TRY(put_dot(stream, notes->picture, &sizes));
   fputs("}\n", stream);
   return fflush(stream) ? system_failure("cannot write for Graphviz") : WEIR_OK;
@@ -256,6 +253,7 @@ weir_status put_graph(recorder *notes) {
     fputs(said++ ? ",\n" : "\n", stream);
     WEIR_TRY(put_node(notes, &picture->nodes[i]));
   }
-  fprintf(stream, "],\"hidden\":%d,\"layout\":", picture->node_count - picture->shown_count);
+  fprintf(stream, "],\"hidden\":%d,\"layout\":",
+          picture->is_whole ? 0 : picture->node_count - picture->shown_count);
   return put_layout(notes);
 }

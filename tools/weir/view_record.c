@@ -171,7 +171,6 @@ static void put_last_steps(recorder *notes) {
     fputs(kept->json, notes->stream);
     free(kept);
   }
-  notes->steps = 0;
 }
 
 /* One feed or fetch. */
@@ -211,6 +210,7 @@ static weir_status put_request(recorder *notes, const struct job *job) {
 
 weir_status record_run(recorder *notes, struct job *job, const weir_request *request,
                        weir_status *outcome) {
+  notes->steps = 0;
   fputs("\"records\":[[\"start\"]", notes->stream);
   *outcome = job_run(job, request);
   put_last_steps(notes);

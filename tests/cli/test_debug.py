@@ -6,9 +6,11 @@ import pty
 import signal
 import subprocess
 import termios
+import time
+from pathlib import Path
 
 import numpy as np
-from support import ROOT, Terminal, WeirTest, counting_loop, node
+from support import PATIENCE, ROOT, Terminal, WeirTest, counting_loop, node
 
 SOFTMAX = ROOT / "examples/softmax_overflow.json"
 
@@ -112,16 +114,29 @@ class OnTerminal(WeirTest):
             env={**os.environ, "TERM": "xterm", "NO_COLOR": "1", "LC_ALL": "C.UTF-8"},
             start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
         self.terminal = Terminal(process, ours)
-        self.terminal.read_until("(weir) ")
+        self.await_reading()
+
+    def await_reading(self, shown="(weir) "):
+        """libedit writes before it reads, and in between Ctrl-C and Ctrl-D would be lost."""
+        self.terminal.read_until(shown)
+        state = Path(f"/proc/{self.terminal.process.pid}/stat")
+        for _ in range(PATIENCE * 100):
+            if ") S " in state.read_text() and not self.is_cooked():
+                return
+            time.sleep(0.01)
+        self.fail("it never reads")
+
+    def is_cooked(self):
+        return termios.tcgetattr(self.theirs)[3] & termios.ICANON
 
     def enter(self, keys, answer):
         self.terminal.type(keys)
         self.terminal.read_until(answer)
-        self.terminal.read_until("(weir) ")
+        self.await_reading()
 
     def ends(self, status):
-        self.assertEqual(self.terminal.process.wait(60), status)
-        self.assertTrue(termios.tcgetattr(self.theirs)[3] & termios.ICANON)
+        self.assertEqual(self.terminal.process.wait(PATIENCE), status)
+        self.assertTrue(self.is_cooked())
 
     def test_completion_history_and_editing(self):
         self.prompt(SOFTMAX)
@@ -139,7 +154,7 @@ class OnTerminal(WeirTest):
     def test_ctrl_c_drops_a_line_or_stops_an_endless_loop(self):
         self.prompt(self.graph(*counting_loop(2**52)))
         self.terminal.type("nonsense")
-        self.terminal.read_until("nonsense")
+        self.await_reading("nonsense")
         self.enter("\x03", "\n")
         for _ in range(2):
             self.terminal.type("continue\n")
@@ -151,6 +166,6 @@ class OnTerminal(WeirTest):
     def test_the_terminal_is_put_back_when_it_is_killed(self):
         self.prompt(SOFTMAX)
         self.terminal.type("st")
-        self.terminal.read_until("st")
+        self.await_reading("st")
         self.terminal.process.terminate()
         self.ends(-signal.SIGTERM)

@@ -107,8 +107,8 @@ class Numerics(WeirTest):
                          "n: -inf * 0 at [1] gave nan, from sum[1]")
 
     def test_a_pattern_must_match(self):
-        self.assertIn("matches no node",
-                      self.weir("run", SOFTMAX, "--allow", "msk", status=2).stderr)
+        for name, complaint in ("msk*", "matches no node"), ("msk", "did you mean 'mask'"):
+            self.assertIn(complaint, self.weir("run", SOFTMAX, "--allow", name, status=2).stderr)
 
     def test_keep_going_lists_origins_and_not_what_follows_from_them(self):
         self.assertEqual(self.origins(

@@ -239,15 +239,49 @@ class BadValues(WhyTest):
         self.assertLess(len(answer.splitlines()), 20)
         self.assert_says(self.why("grown"), "3 live, 997 not finite", "iteration 3:")
 
-    def test_memory_does_not_grow_with_the_iterations(self):
+    def assert_flat_memory(self, build, *sizes):
         peaks = []
-        for trips in 20000, 100000:
-            self.growing(trips)
+        for trips in sizes:
+            build(trips)
             process = self.start("why", "graph.json", "y_out",
                                  env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=1"})
             self.assertIn("born at 'grown'", process.stdout.read())
             peaks.append(os.wait4(process.pid, 0)[2].ru_maxrss)
         self.assertLess(peaks[1] - peaks[0], 2000)  # Kilobytes.
+
+    def test_memory_does_not_grow_with_the_iterations(self):
+        self.assert_flat_memory(self.growing, 20000, 100000)
+
+    def test_nor_when_each_trip_goes_through_many_frames(self):
+        def build(trips):
+            row, last = [], "y_gate:true"
+            for i in range(50):
+                row += [*carried(f"k{i}", last, f"k{i}_gate:true", f"f{i}", f"again{i}"),
+                        node(f"again{i}", "Equal", f"k{i}:1", 0)]
+                last = f"k{i}_out"
+            self.graph(*counting_loop(trips), *carried("y", 1.0, "grown"), *row,
+                       node("grown", "Mul", last, 1e10), fetch=["y_out"])
+        self.assert_flat_memory(build, 200, 2000)
+
+    def test_a_value_that_lags_many_iterations_behind_keeps_its_cause(self):
+        nodes = [*counting_loop(500), *carried("y", "late", "added"),
+                 node("late", "Neg", "k_out"), *carried("k", 0.0, "k_step", "slow", "k_more"),
+                 node("k_more", "Less", "k", 5000), node("k_step", "Add", "k_gate:true", 1),
+                 node("gap", "Sub", "gate:true", 321), node("real", "Cast", "gap", DstT="float32"),
+                 node("inverse", "Div", 1.0, "real"),
+                 node("added", "Add", "y_gate:true", "inverse")]
+        for one in nodes:
+            if one["op"] == "Enter":
+                one["attrs"]["parallel_iterations"] = 1000
+        self.graph(*nodes, fetch=["y_out"])
+        for schedule in ["auto"], ["pool"], ["random", "--seed", 1]:
+            self.assert_says(self.why("y_out", "--schedule", *schedule),
+                             "born at 'inverse', in frame 'loop' iteration 321")
+
+    def test_each_output_of_one_kernel_has_its_own_origin(self):
+        self.graph(*TWO_ORIGINS, node("parts", "Unpack", "both", num=2))
+        self.assert_says(self.why("parts:0"), "born at 'root'", without=["'log'"])
+        self.assert_says(self.why("parts:1"), "born at 'log'", without=["'root'"])
 
     def test_through_variables_of_both_kinds(self):
         for make, assign, add, read in [

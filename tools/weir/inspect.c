@@ -165,14 +165,18 @@ static void put_json_survey(const survey *seen) {
   fputs("]}", stdout);
 }
 
-static weir_status put_json_summary(const weir_tensor *tensor, bool with_values) {
-  const weir_dtype dtype = weir_tensor_dtype(tensor);
+void inspect_open_json(const weir_tensor *tensor) {
   const weir_shape *shape = weir_tensor_shape(tensor);
-  survey seen;
-  if (dtype < WEIR_STRING) WEIR_TRY(take_survey(tensor, &seen));
-  printf("{\"dtype\": \"%s\", \"shape\": [", weir_dtype_name(dtype));
+  printf("{\"dtype\": \"%s\", \"shape\": [", weir_dtype_name(weir_tensor_dtype(tensor)));
   for (int i = 0; i < shape->rank; i++) printf("%s%" PRId64, i ? ", " : "", shape->dims[i]);
   putchar(']');
+}
+
+static weir_status put_json_summary(const weir_tensor *tensor, bool with_values) {
+  const weir_dtype dtype = weir_tensor_dtype(tensor);
+  survey seen;
+  if (dtype < WEIR_STRING) WEIR_TRY(take_survey(tensor, &seen));
+  inspect_open_json(tensor);
   if (dtype < WEIR_STRING) put_json_survey(&seen);
   if (with_values) {
     fputs(", \"values\": ", stdout);

@@ -10,5 +10,7 @@ weir_status inspect_part(weir_tensor *tensor, const char *position, weir_tensor 
 weir_status inspect_summary(const weir_tensor *tensor);
 /* How many elements match, and the first few with their positions; or all as --json asks. */
 weir_status inspect_matches(const weir_tensor *tensor, weir_checker checker);
+/* {"dtype": "float32", "shape": [2], without the closing brace. */
+void inspect_open_json(const weir_tensor *tensor);
 
 #endif

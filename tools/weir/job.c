@@ -147,7 +147,10 @@ static weir_status heartbeat(const weir_node *node, const weir_iteration *where,
     progress_show("frame '%s' iteration %lld, at %s", where->frame, (long long)where->index, name);
   else if (!job->quiet)
     progress_show("running %s", name);
-  return check_stop();
+  weir_status stop = check_stop();
+  if (!job->pauses || !interrupted) return stop;
+  weir_status_free(stop);
+  return WEIR_OK;
 }
 
 static void print(const char *line, void *context) {

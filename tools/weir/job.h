@@ -44,6 +44,7 @@ struct job {
   weir_options options;   /* May be changed while there is no session, but for the callbacks. */
   bool quiet;             /* Set it to show no progress line, or one of your own. */
   bool mute;              /* Set it to drop the lines of Print. */
+  bool pauses;            /* Set it to answer Ctrl-C yourself, while the run goes on. */
   watcher watchers[MAX_WATCHERS];
   int watcher_count;
 

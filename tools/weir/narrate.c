@@ -8,6 +8,11 @@
 
 enum { MOST_LISTED = 4 }; /* Of a node's inputs or outputs, in one sentence. */
 
+weir_tensor *value_behind(weir_tensor *tensor) {
+  weir_tensor *value = weir_tensor_variable(tensor);
+  return value ? value : tensor;
+}
+
 void put_value(FILE *stream, const weir_token *token) {
   static const char *const states[] = {"absent", "live", "dead"};
   if (token->tensor)
@@ -97,7 +102,7 @@ static int find_state(const weir_token *tokens, int from, int count, weir_state 
   return from;
 }
 
-static const char *frame_entered(const weir_node *node) {
+const char *frame_entered(const weir_node *node) {
   return weir_node_attr(node, "frame_name")->text;
 }
 

@@ -14,6 +14,9 @@ void put_source(FILE *stream, const weir_edge *edge);
 void put_input(FILE *stream, const weir_node *node, int input);
 /* Which output of a Switch this is: "false" or "true". NULL for any other op. */
 const char *switch_side(const weir_node *node, int output);
+const char *frame_entered(const weir_node *node); /* By an Enter. */
+/* What a variable holds at present, or else the tensor itself, which may be NULL. */
+weir_tensor *value_behind(weir_tensor *tensor);
 
 /* One sentence that says what happened and why, for a FIRED, DEAD, FAILED or STALLED event. Each
  * node's name stands between two of `quote`. */

@@ -5,7 +5,6 @@
  * 2. So a bad value that a node takes in is exempt, or else its origin has been reported, which
  *    makes it *known*. Only --keep-going gets that far, and only then is anything tracked.
  * 3. A NaN made from an infinity is an origin unless that infinity is known. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <search.h>
@@ -14,6 +13,7 @@
 
 #include "job.h"
 #include "origin.h"
+#include "pick.h"
 
 enum { MOST_LISTED = 10 }; /* For one node in one run. */
 
@@ -21,7 +21,7 @@ static bool checking, keep_going;
 static text_list allowed;
 
 typedef struct node_rules {
-  bool allowed, computes;
+  bool computes;
   bool sets, updates; /* The variable at input 0. */
   int64_t run, found; /* How often it was an origin, in the latest run in which it was. */
 } node_rules;
@@ -36,13 +36,15 @@ typedef struct holder {
 typedef struct checker {
   struct job *job;
   node_rules *rules;
-  void *holders;
+  bool *allowed;             /* By node. */
+  void *holders, *constants; /* Trees for tsearch. */
+  bool gathered;             /* Whether the constants are. */
   weir_run *run;
   weir_tensor *before; /* The value of the variable that is being updated. */
   int64_t total;
   /* The rest is of one run. */
   int64_t found, listed;
-  bool *known; /* By a firing's serial: whether its outputs hold a known value. */
+  uint8_t *known; /* A bit by a firing's serial: whether its outputs hold a known value. */
   uint64_t known_size;
   FILE *origins; /* As JSON. */
   char *origins_text;
@@ -76,22 +78,26 @@ static weir_status note_holder(checker *check, const weir_tensor *tensor, bool k
 }
 
 static weir_status note_known(checker *check, uint64_t serial, bool holds) {
-  if (serial >= check->known_size) {
-    bool *known = realloc(check->known, 2 * serial * sizeof *known);
+  const uint64_t byte = serial / 8, size = 2 * byte + 1;
+  if (byte >= check->known_size) {
+    uint8_t *known = realloc(check->known, size);
     if (!known) return out_of_memory();
-    memset(known + check->known_size, 0, (2 * serial - check->known_size) * sizeof *known);
+    memset(known + check->known_size, 0, size - check->known_size);
     check->known = known;
-    check->known_size = 2 * serial;
+    check->known_size = size;
   }
-  check->known[serial] = holds;
+  check->known[byte] = (check->known[byte] & ~(1U << serial % 8)) | holds << serial % 8;
   return WEIR_OK;
+}
+
+static bool gave_known(const checker *check, uint64_t serial) {
+  return serial / 8 < check->known_size && check->known[serial / 8] >> serial % 8 & 1;
 }
 
 static bool is_known(const checker *check, const weir_token *token) {
   if (!check->found || !token->tensor) return false;
   const bool is_resource = weir_tensor_dtype(token->tensor) == WEIR_RESOURCE;
-  if (token->source && !is_resource)
-    return token->source < check->known_size && check->known[token->source];
+  if (token->source && !is_resource) return gave_known(check, token->source);
   const holder *noted = find_holder(check, token->tensor);
   return noted && noted->known_in == check->job->runs;
 }
@@ -147,11 +153,7 @@ static void put_finding(FILE *stream, const finding *found) {
   } else {
     if (found->variable) fprintf(stream, "the variable '%s' holds ", found->variable);
     if (!found->variable) fputs("the feed has ", stream);
-    put_element(stream, made->output, found->element);
-    if (weir_tensor_shape(made->output)->rank) {
-      fputs(" at ", stream);
-      put_position(stream, made->output, found->element);
-    }
+    put_element_at(stream, made->output, found->element);
     if (found->variable) fputs(", from init or an earlier run", stream);
   }
   if (!found->where || !found->where->parent) return;
@@ -204,17 +206,31 @@ static weir_status announce(checker *check, const finding *found) {
 
 /* ---- Examining ---- */
 
-static bool is_constant(const weir_graph *graph, const weir_tensor *tensor) {
-  int count;
-  const weir_node *nodes = weir_graph_nodes(graph, &count);
-  for (const weir_node *node = nodes; node < nodes + count; node++) {
-    if (node->op->role == WEIR_ROLE_CONST && weir_node_attr(node, "value")->tensor == tensor)
-      return true;
+static int compare_addresses(const void *a, const void *b) {
+  return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static weir_status note_constant(checker *check, const weir_tensor *tensor) {
+  return tsearch(tensor, &check->constants, compare_addresses) ? WEIR_OK : out_of_memory();
+}
+
+static void keep_constant(void *tensor) { (void)tensor; }
+
+/* The graph's constants are gathered at the first call, which most runs never make. */
+static weir_status is_constant(checker *check, const weir_tensor *tensor, bool *is) {
+  int count = 0;
+  const weir_node *nodes = check->gathered ? NULL : weir_graph_nodes(check->job->graph, &count);
+  check->gathered = true;
+  for (int k = 0; k < count; k++) {
+    const weir_node *node = &nodes[k];
+    if (node->op->role == WEIR_ROLE_CONST)
+      WEIR_TRY(note_constant(check, weir_node_attr(node, "value")->tensor));
     for (int i = 0; i < node->input_count; i++)
-      if (node->inputs[i].output == WEIR_IMMEDIATE && node->inputs[i].immediate == tensor)
-        return true;
+      if (node->inputs[i].output == WEIR_IMMEDIATE)
+        WEIR_TRY(note_constant(check, node->inputs[i].immediate));
   }
-  return false;
+  *is = tfind(tensor, &check->constants, compare_addresses);
+  return WEIR_OK;
 }
 
 /* No observer sees `init`, so a variable is examined when it is first read. */
@@ -229,10 +245,11 @@ static weir_status examine_variable(checker *check, const weir_event *event, int
                          weir_tensor_find_first(value, WEIR_CHECK_ABNORMAL),
                          event->iteration,
                          variable->name};
-  const bool bad = found.element >= 0 && !check->rules[event->node->index].allowed &&
-                   !check->rules[variable->index].allowed && !is_constant(check->job->graph, value);
-  WEIR_TRY(note_holder(check, handle->tensor, bad));
-  return bad ? announce(check, &found) : WEIR_OK;
+  bool fine =
+      found.element < 0 || check->allowed[event->node->index] || check->allowed[variable->index];
+  if (!fine) WEIR_TRY(is_constant(check, value, &fine));
+  WEIR_TRY(note_holder(check, handle->tensor, !fine));
+  return fine ? WEIR_OK : announce(check, &found);
 }
 
 static weir_status examine_inputs(checker *check, const weir_event *event) {
@@ -263,11 +280,10 @@ static weir_status examine_outputs(checker *check, const weir_event *event) {
   const weir_node *node = event->node;
   const node_rules *rules = &check->rules[node->index];
   const int64_t found_before = check->found;
-  const bool took_known = node->op->role == WEIR_ROLE_COMPUTE
-                              ? event->serial < check->known_size && check->known[event->serial]
-                              : takes_known(check, event);
+  const bool took_known = node->op->role == WEIR_ROLE_COMPUTE ? gave_known(check, event->serial)
+                                                              : takes_known(check, event);
   weir_status status = WEIR_OK;
-  if (rules->updates && !rules->allowed) {
+  if (rules->updates && !check->allowed[node->index]) {
     const weir_token inputs[] = {{check->before}, event->inputs[1]};
     const computation update = {node, inputs, weir_tensor_variable(event->inputs[0].tensor)};
     status = examine(check, event, update, took_known);
@@ -291,7 +307,7 @@ static weir_status examine_feeds(checker *check) {
     if (!any) continue;
     weir_edge edge;
     WEIR_TRY(weir_graph_find(check->job->graph, request->feed_names[i], &edge));
-    if (check->rules[edge.node->index].allowed) continue;
+    if (check->allowed[edge.node->index]) continue;
     const int64_t element = weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL);
     WEIR_TRY(announce(check, &(finding){{edge.node, NULL, feed}, element}));
     WEIR_TRY(note_holder(check, feed, true));
@@ -311,7 +327,11 @@ static void forget_run(checker *check) {
   if (check->origins) fclose(check->origins);
   free(check->origins_text);
   free(check->known);
-  *check = (checker){check->job, check->rules, check->holders, NULL, check->before, check->total};
+  check->found = check->listed = 0;
+  check->known = NULL;
+  check->known_size = 0;
+  check->origins = NULL;
+  check->origins_text = NULL;
 }
 
 static weir_status begin(struct job *job, void *context) {
@@ -335,25 +355,13 @@ static weir_status finish(void *context) {
   forget_run(check);
   tdestroy(check->holders, free);
   weir_tensor_release(check->before);
+  tdestroy(check->constants, keep_constant);
+  free(check->allowed);
   free(check->rules);
   free(check);
   if (!keep_going || !total) return WEIR_OK;
   return weir_fail(WEIR_INVALID_ARGUMENT, "found %" PRId64 " origin%s of NaN or infinity", total,
                    total > 1 ? "s" : "");
-}
-
-static weir_status allow(const weir_graph *graph, const char *pattern, node_rules *rules) {
-  int count, matches = 0;
-  const weir_node *nodes = weir_graph_nodes(graph, &count);
-  for (int i = 0; i < count; i++) {
-    if (strcmp(pattern, nodes[i].name) != 0 && fnmatch(pattern, nodes[i].name, 0)) continue;
-    rules[i].allowed = true;
-    matches++;
-  }
-  if (matches) return WEIR_OK;
-  return weir_fail(WEIR_NOT_FOUND,
-                   "--allow '%s' matches no node; expected a name, or a pattern such as 'mask*'",
-                   pattern);
 }
 
 /* Adding less than half the gap between the largest numbers, 32 in float16, cannot overflow. */
@@ -375,15 +383,17 @@ static weir_status attach(struct job *job) {
   if (!check) return out_of_memory();
   job_watch(job, (watcher){begin, observe, .report = report_origins, .close = finish, check});
   node_rules *rules = calloc(count + 1, sizeof *rules);
-  if (!rules) return out_of_memory();
-  *check = (checker){job, rules};
-  for (int i = 0; i < allowed.count; i++) WEIR_TRY(allow(job->graph, allowed.items[i], rules));
+  *check = (checker){job, rules, calloc(count + 1, sizeof(bool))};
+  if (!rules || !check->allowed) return out_of_memory();
+  for (int i = 0; i < allowed.count; i++)
+    WEIR_TRY(
+        weir_status_prefix(pick_nodes(job->graph, allowed.items[i], check->allowed), "--allow: "));
   for (int i = 0; i < count; i++) {
     const char *op = nodes[i].op->name;
     rules[i].computes =
-        !rules[i].allowed && origin_is_possible(&nodes[i]) && !is_small_shift(&nodes[i]);
+        !check->allowed[i] && origin_is_possible(&nodes[i]) && !is_small_shift(&nodes[i]);
     rules[i].sets = !strcmp(op, "Assign") || !strcmp(op, "AssignVariableOp");
-    rules[i].updates = !strncmp(op, "AssignAdd", 9) || !strncmp(op, "AssignSub", 9);
+    rules[i].updates = updates_variable(&nodes[i]);
   }
   return WEIR_OK;
 }

@@ -24,8 +24,6 @@ static bool is_among(const weir_node *node, const char *names) {
   return false;
 }
 
-#define RESHAPES " Reshape ExpandDims Squeeze "
-#define GUARDS " CheckNumerics CheckNumericsV2 EnsureShape Print "
 #define REDUCTIONS " Sum Prod Mean Max Min "
 
 bool origin_is_possible(const weir_node *node) {
@@ -33,17 +31,30 @@ bool origin_is_possible(const weir_node *node) {
   if (node->op->role != WEIR_ROLE_COMPUTE) return false;
   if (first_type && (!strcmp(first_type, "resource") || !strcmp(first_type, "variant")))
     return false;
-  return !is_among(node, RESHAPES GUARDS
+  return !is_among(node,
+                   " Reshape ExpandDims Squeeze CheckNumerics CheckNumericsV2 EnsureShape Print "
                    " Transpose ConcatV2 Split Pack Unpack Slice StridedSlice GatherV2 Tile Fill "
                    " ZerosLike OnesLike BroadcastTo Select SelectV2 Maximum Minimum ClipByValue "
                    " Neg Abs Sign Tanh Sigmoid Relu Floor Ceil Round VariableV2 Assign ");
 }
 
+bool updates_variable(const weir_node *node) {
+  return is_among(node, " AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp ");
+}
+
+unsigned kind_at(const weir_tensor *tensor, int64_t element) {
+  const double value = tensor ? weir_tensor_number(tensor, element) : 0;
+  if (isfinite(value)) return 0;
+  return isnan(value) ? WEIR_CHECK_NAN
+         : value < 0  ? WEIR_CHECK_NEGATIVE_INF
+                      : WEIR_CHECK_POSITIVE_INF;
+}
+
 /* ---- Which elements go where ---- */
 
 typedef struct relation {
-  const weir_tensor *tensor;  /* The input, or NULL if its elements are no operands. */
-  const weir_shape *shape;    /* Its own, or the output's if the op only changes the shape. */
+  const weir_tensor *tensor; /* The input, or NULL if its elements are no operands. */
+  const weir_shape *shape;
   int follows[WEIR_MAX_RANK]; /* By axis: an axis of the output, or WHOLE. */
 } relation;
 
@@ -64,18 +75,15 @@ static void relate_reduction(const computation *made, relation *related) {
 }
 
 static bool broadcasts(const weir_node *node) {
-  return node->op->elementwise ||
-         is_among(node,
-                  " AddN BiasAdd Cast ClipByValue Select SelectV2 BroadcastTo _FusedMatMul "
-                  " AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp ");
+  return node->op->elementwise || updates_variable(node) ||
+         is_among(node, " AddN BiasAdd Cast _FusedMatMul ");
 }
 
 static relation relate(const computation *made, int input) {
   const weir_node *node = made->node;
   const weir_tensor *tensor = made->inputs[input].tensor;
   const weir_shape *result = weir_tensor_shape(made->output);
-  if (!tensor || weir_tensor_dtype(tensor) >= WEIR_STRING ||
-      (input && is_among(node, REDUCTIONS RESHAPES GUARDS " Transpose BroadcastTo ")))
+  if (!tensor || weir_tensor_dtype(tensor) >= WEIR_STRING || (input && is_among(node, REDUCTIONS)))
     return (relation){0};
   relation related = {tensor, weir_tensor_shape(tensor)};
   const int rank = related.shape->rank;
@@ -88,16 +96,10 @@ static relation relate(const computation *made, int input) {
   } else if (is_among(node, " MatMul _FusedMatMul ") && input < 2) {
     related.follows[input ^ weir_node_attr(node, input ? "transpose_b" : "transpose_a")->flag] =
         input;
-  } else if (is_among(node, " Transpose ")) {
-    for (int i = 0; i < rank; i++)
-      related.follows[((int)weir_tensor_number(made->inputs[1].tensor, i) + rank) % rank] = i;
-  } else if (is_among(node, RESHAPES GUARDS)) {
-    related.shape = result;
-    follow_from(&related, 0);
   } else if (is_among(node, " BiasAdd ") && input && format && !strcmp(format->text, "NCHW")) {
     follow_from(&related, 1);
   } else if (broadcasts(node)) {
-    follow_from(&related, !input && is_among(node, " Select ") ? 0 : result->rank - rank);
+    follow_from(&related, result->rank - rank);
   }
   return related;
 }
@@ -145,29 +147,7 @@ static double operand_value(const operands *all, int64_t nth) {
   return weir_tensor_number(all->related.tensor, operand(all, nth));
 }
 
-int64_t origin_source(const computation *made, int64_t element, int input) {
-  if (input && is_among(made->node, " Select SelectV2 ")) {
-    const operands condition = operands_of(made, element, 0);
-    if (condition.count && (operand_value(&condition, 0) != 0) != (input == 1)) return -1;
-  }
-  const operands all = operands_of(made, element, input);
-  int64_t infinite = -1;
-  for (int64_t i = 0; i < all.count; i++) {
-    const double value = operand_value(&all, i);
-    if (isnan(value)) return operand(&all, i);
-    if (isinf(value) && infinite < 0) infinite = operand(&all, i);
-  }
-  return infinite;
-}
-
 /* ---- Finding an origin, in time that grows with the tensors and not with the op's work ---- */
-
-enum { IS_INFINITE = 1, IS_NAN = 2 };
-
-static uint8_t kind_of(const weir_tensor *tensor, int64_t element) {
-  const double value = weir_tensor_number(tensor, element);
-  return isnan(value) ? IS_NAN : isinf(value) ? IS_INFINITE : 0;
-}
 
 /* Walks a shape in row-major order, and keeps the sum of its coordinates times `strides`. */
 typedef struct odometer {
@@ -199,10 +179,11 @@ static weir_status excuse(const computation *made, int input, bool from_infinity
   }
   uint8_t *excused = calloc(group_count, 1);
   if (!excused) return out_of_memory();
-  const uint8_t excuses[] = {[IS_INFINITE] = from_infinity ? IS_INFINITE : IS_INFINITE | IS_NAN,
-                             [IS_NAN] = IS_INFINITE | IS_NAN};
-  for (int64_t i = 0, count = weir_tensor_count(related.tensor); i < count; i++, advance(&in))
-    excused[in.sum] |= excuses[kind_of(related.tensor, i)];
+  const unsigned by_infinity = from_infinity ? WEIR_CHECK_INF : WEIR_CHECK_ABNORMAL;
+  for (int64_t i = 0, count = weir_tensor_count(related.tensor); i < count; i++, advance(&in)) {
+    const unsigned kind = kind_at(related.tensor, i);
+    if (kind) excused[in.sum] |= kind == WEIR_CHECK_NAN ? WEIR_CHECK_ABNORMAL : by_infinity;
+  }
   for (int64_t i = 0, count = weir_tensor_count(made->output); i < count; i++, advance(&out))
     kinds[i] &= ~excused[out.sum];
   free(excused);
@@ -216,7 +197,7 @@ weir_status origin_find(const computation *made, bool from_infinity, int64_t *el
   if (first < 0) return WEIR_OK;
   uint8_t *kinds = calloc(count, 1);
   if (!kinds) return out_of_memory();
-  for (int64_t i = first; i < count; i++) kinds[i] = kind_of(made->output, i);
+  for (int64_t i = first; i < count; i++) kinds[i] = kind_at(made->output, i);
   weir_status status = WEIR_OK;
   for (int i = 0; i < made->node->input_count && !status; i++)
     status = excuse(made, i, from_infinity, kinds);
@@ -247,6 +228,18 @@ void put_position(FILE *stream, const weir_tensor *tensor, int64_t element) {
   fputc('[', stream);
   for (int i = 0; i < shape->rank; i++) fprintf(stream, "%s%" PRId64, i ? ", " : "", position[i]);
   fputc(']', stream);
+}
+
+/* " at [2, 1]", and nothing for a scalar. */
+static void put_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
+  if (!weir_tensor_shape(tensor)->rank) return;
+  fputs(" at ", stream);
+  put_position(stream, tensor, element);
+}
+
+void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
+  put_element(stream, tensor, element);
+  put_at(stream, tensor, element);
 }
 
 static void put_range(FILE *stream, const operands *all) {
@@ -300,9 +293,7 @@ void put_origin(FILE *stream, const computation *made, int64_t element) {
       fputs("...", stream);
   }
   if (!sign) fputc(')', stream);
-  if (!weir_tensor_shape(made->output)->rank) return;
-  fputs(" at ", stream);
-  put_position(stream, made->output, element);
+  put_at(stream, made->output, element);
 }
 
 void put_origin_inputs(FILE *stream, const computation *made, int64_t element) {

@@ -1,12 +1,12 @@
 /* trace.c: `weir trace`: a line for each node as it fires or dies. Nothing is kept of the run. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "inspect.h"
 #include "job.h"
 #include "narrate.h"
+#include "pick.h"
 
 enum { MOST_OUTPUTS = 4, MOST_ELEMENTS = 8 };
 
@@ -16,19 +16,10 @@ static bool *chosen; /* By node; NULL for all. */
 static weir_status choose_nodes(const weir_graph *graph) {
   if (!patterns.count) return WEIR_OK;
   int count;
-  const weir_node *nodes = weir_graph_nodes(graph, &count);
+  weir_graph_nodes(graph, &count);
   if (!(chosen = calloc(count + 1, sizeof *chosen))) return out_of_memory();
-  for (int i = 0; i < patterns.count; i++) {
-    const char *pattern = patterns.items[i];
-    int exact = 0, found = 0;
-    while (exact < count && strcmp(pattern, nodes[exact].name) != 0) exact++;
-    for (int j = 0; j < count; j++)
-      if (exact < count ? j == exact : !fnmatch(pattern, nodes[j].name, 0)) chosen[j] = ++found;
-    if (found) continue;
-    weir_edge edge; /* It may name an output; if not, the error suggests a near name. */
-    WEIR_TRY(weir_status_prefix(weir_graph_find(graph, pattern, &edge), "--node: "));
-    chosen[edge.node->index] = true;
-  }
+  for (int i = 0; i < patterns.count; i++)
+    WEIR_TRY(weir_status_prefix(pick_nodes(graph, patterns.items[i], chosen), "--node: "));
   return WEIR_OK;
 }
 
@@ -50,11 +41,9 @@ static void put_frames(const weir_iteration *where) {
 }
 
 static void put_token(weir_token token) {
-  weir_tensor *value = token.tensor ? weir_tensor_variable(token.tensor) : NULL;
-  if (value) {
-    put("variable ");
-    token.tensor = value;
-  }
+  weir_tensor *value = value_behind(token.tensor);
+  if (value != token.tensor) put("variable ");
+  token.tensor = value;
   put_value(stdout, &token);
   if (!token.tensor || weir_tensor_count(token.tensor) <= MOST_ELEMENTS ||
       weir_tensor_find_first(token.tensor, WEIR_CHECK_ABNORMAL) < 0)
@@ -136,10 +125,8 @@ static void put_json_output(const weir_token *token) {
     put_json_token(stdout, token);
     return;
   }
-  const weir_shape *shape = weir_tensor_shape(token->tensor);
-  printf("{\"dtype\": \"%s\", \"shape\": [", weir_dtype_name(weir_tensor_dtype(token->tensor)));
-  for (int i = 0; i < shape->rank; i++) printf(i ? ", %" PRId64 : "%" PRId64, shape->dims[i]);
-  put("]}");
+  inspect_open_json(token->tensor);
+  put("}");
 }
 
 static void put_json_line(const weir_event *event) {

@@ -1,5 +1,4 @@
 /* commands.c: the debugger's commands. Each gets its words, which end with NULL. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include "debug.h"
 #include "inspect.h"
 #include "narrate.h"
+#include "pick.h"
 
 enum { MAX_WORDS = 5 };
 
@@ -51,19 +51,18 @@ static void put_breakpoint(const debugger *debug, const breakpoint *point) {
 }
 
 static weir_status read_place(const debugger *debug, const char *name, breakpoint *point) {
+  int count;
+  weir_graph_nodes(debug->job.graph, &count);
+  if (!(point->nodes = calloc(count + 1, sizeof *point->nodes))) return out_of_memory();
   weir_edge edge;
-  weir_status status = weir_graph_find(debug->job.graph, name, &edge);
-  if (status) {
-    int count;
-    const weir_node *nodes = weir_graph_nodes(debug->job.graph, &count);
-    while (count && fnmatch(name, nodes[count - 1].name, 0) != 0) count--;
-    if (!count) return status;
-    weir_status_free(status);
-    return WEIR_OK;
+  weir_status unknown = weir_graph_find(debug->job.graph, name, &edge);
+  if (unknown) {
+    weir_status_free(unknown);
+    return pick_nodes(debug->job.graph, name, point->nodes);
   }
   if (debug->job.plan && !weir_plan_frame(debug->job.plan, edge.node))
     return REFUSE("'%s' does not run: it is fed, or no fetch needs it", edge.node->name);
-  point->node = edge.node;
+  point->nodes[edge.node->index] = true;
   if (strchr(name, ':')) point->output = edge.output;
   return WEIR_OK;
 }
@@ -96,9 +95,13 @@ static weir_status set_breakpoint(debugger *debug, char **words) {
   const bool anywhere = paired && (!strcmp(words[0], "if") || !strcmp(words[0], "iteration"));
   const char *name = anywhere ? "*" : *words++;
   breakpoint point = {.output = -1, .iteration = -1};
-  WEIR_TRY(read_place(debug, name, &point));
-  WEIR_TRY(read_conditions(words, &point));
-  if (!(point.name = strdup(name))) return out_of_memory();
+  weir_status status = read_conditions(words, &point);
+  if (!status) status = read_place(debug, name, &point);
+  if (!status && !(point.name = strdup(name))) status = out_of_memory();
+  if (status) {
+    free(point.nodes);
+    return status;
+  }
   debug->breakpoints[debug->breakpoint_count] = point;
   put_breakpoint(debug, &debug->breakpoints[debug->breakpoint_count++]);
   return WEIR_OK;
@@ -156,8 +159,7 @@ static weir_status list_node(weir_run *run, const weir_event *event, void *conte
         node->inputs[i].output == WEIR_IMMEDIATE)
       continue;
     fputs(awaited++ ? ", " : ", waits for ", stdout);
-    if (i >= node->input_count && node->inputs[i].output >= 0) putchar('^');
-    put_source(stdout, &node->inputs[i]);
+    put_input(stdout, node, i);
   }
   putchar('\n');
   return WEIR_OK;
@@ -187,11 +189,6 @@ static weir_status waiting(debugger *debug, char **words) {
 }
 
 /* ---- Tensors ---- */
-
-weir_tensor *debug_value(weir_tensor *tensor) {
-  weir_tensor *value = weir_tensor_variable(tensor);
-  return value ? value : tensor;
-}
 
 typedef struct subject {
   const char *name;
@@ -231,7 +228,7 @@ static weir_status find_subject(const debugger *debug, const char *name, subject
     if (other.token.tensor && (!found->token.tensor || other.token.source > found->token.source))
       *found = other;
   }
-  found->token.tensor = debug_value(found->token.tensor);
+  found->token.tensor = value_behind(found->token.tensor);
   if (found->token.state != WEIR_ABSENT) return WEIR_OK;
   const bool is_here = debug->event && debug->event->node == edge.node;
   return REFUSE("'%s' has no value yet%s", name, is_here ? "; inputs shows what it takes" : "");
@@ -260,7 +257,7 @@ static weir_status inputs(debugger *debug, char **words) {
   WEIR_TRY(expect_run(debug));
   const weir_event *event = debug->event;
   for (int i = 0; i < event->node->input_count; i++) {
-    const weir_token token = {debug_value(event->inputs[i].tensor), event->inputs[i].state};
+    const weir_token token = {value_behind(event->inputs[i].tensor), event->inputs[i].state};
     if (event->node->inputs[i].output == WEIR_IMMEDIATE)
       fputs("an immediate", stdout);
     else

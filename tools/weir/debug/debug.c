@@ -4,7 +4,6 @@
  * outputs are there to see. Only the first stop comes before a node. */
 #include "debug.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,13 +56,11 @@ static void put_stop(const debugger *debug, const weir_event *event, weir_status
 
 static bool output_matches(const breakpoint *point, const weir_token *output) {
   if (!point->checker || !output->tensor) return !point->checker && output->state == WEIR_LIVE;
-  return weir_tensor_find_first(debug_value(output->tensor), point->checker) >= 0;
+  return weir_tensor_find_first(value_behind(output->tensor), point->checker) >= 0;
 }
 
 static bool stops_at(const breakpoint *point, const weir_event *event) {
-  if (point->skipped ||
-      (point->node ? point->node != event->node : fnmatch(point->name, event->node->name, 0) != 0))
-    return false;
+  if (point->skipped || !point->nodes[event->node->index]) return false;
   if (point->iteration >= 0 && point->iteration != event->iteration->index) return false;
   if (point->output >= 0) return output_matches(point, &event->outputs[point->output]);
   for (int i = 0; point->checker && i < event->node->output_count; i++)
@@ -117,15 +114,6 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
   return status || !debug->quitting ? status : weir_fail(WEIR_CANCELLED, "quit");
 }
 
-/* Ctrl-C stops at the next firing, and so must not cancel the run meanwhile. */
-static weir_status heartbeat(const weir_node *node, const weir_iteration *where, void *context) {
-  (void)node;
-  (void)where;
-  if (interrupted) ((debugger *)context)->steps = 1;
-  interrupted = false;
-  return WEIR_OK;
-}
-
 static weir_status prepare(debugger *debug) {
   struct job *job = &debug->job;
   int count;
@@ -146,7 +134,8 @@ static weir_status prepare(debugger *debug) {
     debug->others[debug->other_count] = job->watchers[debug->other_count];
     job->watchers[debug->other_count].observe = NULL;
   }
-  job_watch(job, (watcher){.observe = observe, .heartbeat = heartbeat, .context = debug});
+  job_watch(job, (watcher){.observe = observe, .context = debug});
+  job->pauses = true;
   if (!job->options.threads) job->options.threads = 1; /* So that steps come in one order. */
   return prompt_open(job->graph);
 }
@@ -178,7 +167,10 @@ static int debug(char **arguments) {
   prompt_close();
   for (int i = 0; state.latest && i < state.port_count; i++)
     weir_tensor_release(state.latest[i].token.tensor);
-  for (int i = 0; i < state.breakpoint_count; i++) free(state.breakpoints[i].name);
+  for (int i = 0; i < state.breakpoint_count; i++) {
+    free(state.breakpoints[i].name);
+    free(state.breakpoints[i].nodes);
+  }
   free(state.latest);
   free(state.visits);
   return job_finish(&state.job, exit_status);

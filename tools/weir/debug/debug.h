@@ -14,10 +14,10 @@ enum { MAX_BREAKPOINTS = 64 };
 
 typedef struct breakpoint {
   char *name;
-  const weir_node *node; /* NULL if `name` is a pattern. */
-  int output;            /* Which must be live and match, or -1 for any. */
-  int64_t iteration;     /* -1 for any. */
-  weir_checker checker;  /* 0 for none. */
+  bool *nodes;          /* By node: whether `name` means it. */
+  int output;           /* Which must be live and match, or -1 for any. */
+  int64_t iteration;    /* -1 for any. */
+  weir_checker checker; /* 0 for none. */
   char checker_name[16];
   bool skipped;
 } breakpoint;
@@ -50,8 +50,7 @@ void debug_put_place(const debugger *debug, const weir_event *event);
 
 /* commands.c */
 weir_status debug_obey(debugger *debug, char *line);
-weir_tensor *debug_value(weir_tensor *tensor); /* A variable stands for what it holds. */
-const char *debug_command_name(int index);     /* NULL past the last. */
+const char *debug_command_name(int index); /* NULL past the last. */
 
 /* prompt.c */
 weir_status prompt_open(const weir_graph *graph);

@@ -5,7 +5,6 @@
  * are replaced is born there. So Select, Slice, MatMul and the rest need no rules of their own. */
 #include "why/blame.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,14 +14,6 @@ bool has_dtype(const weir_tensor *tensor, unsigned set) {
 
 bool is_bad(const weir_tensor *tensor) {
   return has_dtype(tensor, WEIR_FLOATS) && weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL) >= 0;
-}
-
-static unsigned kind_at(const weir_tensor *tensor, int64_t element) {
-  const double value = tensor ? weir_tensor_number(tensor, element) : 0;
-  if (isfinite(value)) return 0;
-  return isnan(value) ? WEIR_CHECK_NAN
-         : value < 0  ? WEIR_CHECK_NEGATIVE_INF
-                      : WEIR_CHECK_POSITIVE_INF;
 }
 
 static stain *stain_create(void) {
@@ -51,11 +42,9 @@ static char *describe(const computation *made, int64_t element) {
   if (made->inputs) {
     put_origin(stream, made, element);
     fputs(" is ", stream);
-  }
-  put_element(stream, made->output, element);
-  if (!made->inputs && weir_tensor_shape(made->output)->rank) {
-    fputs(" at ", stream);
-    put_position(stream, made->output, element);
+    put_element(stream, made->output, element);
+  } else {
+    put_element_at(stream, made->output, element);
   }
   fclose(stream);
   return words;
@@ -112,24 +101,30 @@ static weir_tensor *cleanse(weir_tensor *tensor, const suspect *spared) {
   return copy;
 }
 
-/* What the output would be with no bad inputs but `spared`, or NULL if that cannot be told. */
-static weir_tensor *experiment(inquiry *asked, const suspect *spared) {
-  const weir_node *node = asked->made.node;
-  const int count = node->input_count + node->output_count;
-  weir_tensor **tensors = allocate(count, sizeof *tensors), **outputs = tensors + node->input_count;
+/* What the outputs would be with no bad inputs but `spared`. Each is NULL if the kernel fails. */
+static weir_tensor **rerun(const computation *made, const suspect *spared) {
+  const weir_node *node = made->node;
+  weir_tensor **inputs = allocate(node->input_count, sizeof *inputs);
+  weir_tensor **outputs = allocate(node->output_count, sizeof *outputs);
   bool whole = true;
   for (int i = 0; i < node->input_count; i++) {
-    tensors[i] =
-        cleanse(asked->made.inputs[i].tensor, spared && spared->input == i ? spared : NULL);
-    whole &= tensors[i] != NULL;
+    inputs[i] = cleanse(made->inputs[i].tensor, spared && spared->input == i ? spared : NULL);
+    whole &= inputs[i] != NULL;
   }
-  if (whole) weir_status_free(weir_node_compute(node, tensors, outputs));
-  weir_tensor *result = outputs[asked->output];
-  if (result && weir_tensor_count(result) != weir_tensor_count(asked->made.output)) result = NULL;
-  asked->vague |= !weir_tensor_retain(result);
-  for (int i = 0; i < count; i++) weir_tensor_release(tensors[i]);
-  free(tensors);
-  return result;
+  if (whole) weir_status_free(weir_node_compute(node, inputs, outputs));
+  for (int i = 0; i < node->input_count; i++) weir_tensor_release(inputs[i]);
+  free(inputs);
+  return outputs;
+}
+
+/* The output with only suspect `k` spared, or with none for BORN. NULL if that cannot be told. */
+static const weir_tensor *experiment(inquiry *asked, int k) {
+  if (!asked->trials[k])
+    asked->trials[k] = rerun(&asked->made, k == BORN ? NULL : &asked->suspects[k]);
+  const weir_tensor *result = asked->trials[k][asked->output];
+  if (result && weir_tensor_count(result) == weir_tensor_count(asked->made.output)) return result;
+  asked->vague = true;
+  return NULL;
 }
 
 /* Sets, for each bad element of the output, a bit for each suspect that reaches it, or BORN. */
@@ -137,11 +132,11 @@ static void blame(inquiry *asked, uint16_t *blamed) {
   const weir_tensor *output = asked->made.output;
   const int64_t count = weir_tensor_count(output);
   const bool tries = asked->how == BY_EXPERIMENT && asked->count;
-  weir_tensor *clean =
-      tries && origin_is_possible(asked->made.node) ? experiment(asked, NULL) : NULL;
+  const weir_tensor *clean =
+      tries && origin_is_possible(asked->made.node) ? experiment(asked, BORN) : NULL;
   for (int k = 0; k < asked->count && asked->how != BY_ANY_ROUTE; k++) {
     const suspect *one = &asked->suspects[k];
-    weir_tensor *alone = tries && asked->count > 1 ? experiment(asked, one) : NULL;
+    const weir_tensor *alone = tries && asked->count > 1 ? experiment(asked, k) : NULL;
     for (int64_t i = 0; i < count && (alone || !tries); i++) {
       const unsigned kind = kind_at(tries            ? alone
                                     : asked->updates ? asked->made.inputs[one->input].tensor
@@ -149,7 +144,6 @@ static void blame(inquiry *asked, uint16_t *blamed) {
                                     i);
       blamed[i] |= (kind && (tries ? kind != kind_at(clean, i) : covers(one, i))) << k;
     }
-    weir_tensor_release(alone);
   }
   for (int64_t i = 0; i < count; i++) {
     const unsigned kind = kind_at(output, i);
@@ -161,7 +155,6 @@ static void blame(inquiry *asked, uint16_t *blamed) {
     else if (!blamed[i]) /* It takes several together, as in the maximum of two infinities. */
       blamed[i] = (1 << asked->count) - 1;
   }
-  weir_tensor_release(clean);
 }
 
 /* The trails of `spots` that began at the node where `origin` did; with `exactly`, in that firing.
@@ -233,8 +226,16 @@ stain *conclude(inquiry *asked) {
     spots->labels = NULL;
   }
   spots->vague = asked->vague;
-  while (asked->count) stain_release(asked->suspects[--asked->count].spots);
   if (spots->count) return spots;
   stain_release(spots);
   return NULL;
+}
+
+void inquiry_close(inquiry *asked) {
+  while (asked->count) stain_release(asked->suspects[--asked->count].spots);
+  for (int k = 0; k < MAX_TRAILS; k++) {
+    for (int i = 0; asked->trials[k] && i < asked->made.node->output_count; i++)
+      weir_tensor_release(asked->trials[k][i]);
+    free(asked->trials[k]);
+  }
 }

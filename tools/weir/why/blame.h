@@ -27,12 +27,14 @@ typedef struct {
   method how;
   suspect suspects[BORN]; /* The earliest born first. */
   int count;
+  weir_tensor **trials[MAX_TRAILS]; /* By suspect: the outputs of its experiment, once made. */
   bool vague;
   bool updates; /* It adds to a variable, whose old value is input 0. */
 } inquiry;
 
 void add_suspects(inquiry *asked, int input, stain *spots); /* Takes the stain over. */
-stain *conclude(inquiry *asked); /* Gives the output's stain, and lets the suspects go. */
+stain *conclude(inquiry *asked);                            /* Gives the stain of `made.output`. */
+void inquiry_close(inquiry *asked);
 stain *stain_given(const weir_tensor *tensor, hop origin); /* For a value that was not computed. */
 stain *stain_retain(stain *spots);
 

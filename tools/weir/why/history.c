@@ -4,13 +4,24 @@
  * and the mark goes once the iteration that got the token has ended. */
 #include "why/history.h"
 
+#include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
-void *allocate(size_t count, size_t size) {
-  void *block = calloc(count ? count : 1, size);
+#include "narrate.h"
+
+enum { NEAR_JUNCTIONS = 32 };
+
+static void *granted(void *block) {
   if (block) return block;
   output_abandon_all();
   exit(report(out_of_memory(), EXIT_FAILED));
+}
+
+void *allocate(size_t count, size_t size) { return granted(calloc(count ? count : 1, size)); }
+
+void plant(void **tree, void *item, int (*compare)(const void *, const void *)) {
+  granted(tsearch(item, tree, compare));
 }
 
 /* ---- Places ---- */
@@ -37,47 +48,56 @@ void place_release(place where) {
   }
 }
 
+static int compare_instances(const void *left, const void *right) {
+  const instance *a = left, *b = right;
+  if (a->outer.parent != b->outer.parent)
+    return ORDER((uintptr_t)a->outer.parent, (uintptr_t)b->outer.parent);
+  if (a->outer.index != b->outer.index) return ORDER(a->outer.index, b->outer.index);
+  return a->frame == b->frame ? 0 : strcmp(a->frame, b->frame);
+}
+
+instance *instance_find(const history *past, place outer, const char *frame) {
+  instance **found = tfind(&(instance){outer, frame}, &past->instances, compare_instances);
+  return found ? *found : NULL;
+}
+
+static void instance_release(void *entered) { place_release(place_in(entered, 0)); }
+
 /* Makes the instance when it first comes up. The library limits how deep frames nest. */
 static place locate(history *past, const weir_iteration *iteration) {
   if (!iteration->parent) return *iteration;
+  if (iteration->serial == past->latest_serial) return past->latest;
   const place outer = locate(past, iteration->parent);
-  instance **first = &instance_of(past, outer)->open, *entered = *first;
-  while (entered && (entered->frame != iteration->frame || entered->outer.index != outer.index))
-    entered = entered->next;
+  instance *around = instance_of(past, outer);
+  instance *entered = instance_find(past, outer, iteration->frame);
   if (!entered) {
     entered = allocate(1, sizeof *entered);
-    *entered = (instance){place_retain(outer), iteration->frame, 1, .next = *first};
-    *first = entered;
+    *entered = (instance){place_retain(outer), iteration->frame, 1, .next = around->open};
+    plant(&past->instances, around->open = entered, compare_instances);
+    around->patience--;
   }
-  return place_in(entered, iteration->index);
-}
-
-static void release_instances(instance *first) {
-  for (instance *next; first; first = next) {
-    next = first->next;
-    release_instances(first->open);
-    release_instances(first->finished);
-    place_release(place_in(first, 0));
-  }
+  past->latest_serial = iteration->serial;
+  return past->latest = place_in(entered, iteration->index);
 }
 
 /* In a sound loop every node fires in every iteration, live or dead. */
-static void end_iteration(instance *outer) {
+static void end_iteration(history *past, instance *outer) {
+  if (++outer->ended < outer->begun && outer->patience >= 0) return;
+  outer->patience = 0;
   for (instance **link = &outer->open, *inner; (inner = *link);) {
-    if (inner->outer.index != outer->ended || inner->ended < inner->begun) {
+    if (inner->outer.index >= outer->ended || inner->ended < inner->begun) {
       link = &inner->next;
+      outer->patience++;
       continue;
     }
     *link = inner->next;
     if (inner->troubled || inner->firings != inner->begun * inner->first_firings) {
       outer->troubled = true;
-      inner->next = outer->finished;
-      outer->finished = inner;
     } else {
-      place_release(place_in(inner, 0));
+      tdelete(inner, &past->instances, compare_instances);
+      instance_release(inner);
     }
   }
-  outer->ended++;
 }
 
 /* ---- Trails ---- */
@@ -96,11 +116,18 @@ void hop_release(hop *trail) {
   }
 }
 
-/* Every cycle has a NextIteration or a stateful op. There a trail goes back to its first visit. */
+/* Every cycle has a NextIteration or a stateful op. */
+static bool is_junction(const weir_node *node) {
+  return node->op->role == WEIR_ROLE_NEXT_ITERATION || node->op->flags & WEIR_OP_STATEFUL;
+}
+
+/* At a junction a trail goes back to its earlier visit. It looks far back only each time that it
+ * has doubled, or else a long row of junctions would take quadratic time. */
 static hop *cut_cycle(hop *trail, const weir_node *node) {
-  if (node->op->role != WEIR_ROLE_NEXT_ITERATION && !(node->op->flags & WEIR_OP_STATEFUL))
-    return trail;
-  for (hop *visit = trail; visit && visit->where.parent; visit = visit->previous)
+  if (!trail || !is_junction(node)) return trail;
+  int64_t left = trail->junctions & (trail->junctions - 1) ? NEAR_JUNCTIONS : trail->junctions;
+  for (hop *visit = trail->junction; visit && left--;
+       visit = visit->previous ? visit->previous->junction : NULL)
     if (visit->node == node)
       return visit->previous && visit->previous->node == node ? visit->previous : visit;
   return trail;
@@ -114,12 +141,22 @@ hop *hop_after(hop *previous, hop added) {
   last->origin = previous ? previous->origin : last;
   last->steps = previous ? previous->steps + 1 : 0;
   last->previous = hop_retain(added.kind == HOP_DIED ? previous : cut_cycle(previous, added.node));
+  if (!added.where.parent) return last;
+  const bool joins = is_junction(added.node);
+  last->junction = joins ? last : previous ? last->previous->junction : NULL;
+  last->junctions = joins + (previous ? last->previous->junctions : 0);
   return last;
 }
 
 /* ---- Marks ---- */
 
-static void mark_free(mark *old) {
+static int compare_marks(const void *left, const void *right) {
+  const mark *a = left, *b = right;
+  return a->serial == b->serial ? ORDER(a->kind, b->kind) : ORDER(a->serial, b->serial);
+}
+
+static void mark_free(void *freed) {
+  mark *old = freed;
   for (int i = 0; i < old->stain_count; i++) stain_release(old->stains[i]);
   hop_release(old->death);
   place_release(old->where);
@@ -139,9 +176,11 @@ static void sweep(history *past, const weir_node *node) {
   for (mark **link = &past->marks[node->index], *old; (old = *link);) {
     if (!is_spent(past, node, old)) {
       link = &old->next;
+      past->patience[node->index]++;
       continue;
     }
     *link = old->next;
+    tdelete(old, &past->firings, compare_marks);
     const mark *latest = past->stalls[node->index];
     if (node->op->role == WEIR_ROLE_NEXT_ITERATION && old->death &&
         instance_of(past, old->where)->begun > old->where.index + 1 &&
@@ -157,17 +196,22 @@ static void sweep(history *past, const weir_node *node) {
 mark *mark_add(history *past, const weir_event *event, place where, int stain_count) {
   mark **first =
       &(event->kind == WEIR_EVENT_STALLED ? past->stalls : past->marks)[event->node->index];
-  sweep(past, event->node);
+  if (past->patience[event->node->index])
+    past->patience[event->node->index]--;
+  else
+    sweep(past, event->node);
   mark *added = allocate(1, sizeof *added + stain_count * sizeof(stain *));
   *added = (mark){event->kind, place_retain(where), event->serial,
                   where.index, .next = *first,      .stain_count = stain_count};
+  if (event->kind != WEIR_EVENT_STALLED) plant(&past->firings, added, compare_marks);
   return *first = added;
 }
 
 mark *mark_find(const history *past, const weir_node *node, weir_event_kind kind, uint64_t serial) {
-  mark *found = past->marks[node->index];
-  while (found && (found->serial != serial || found->kind != kind)) found = found->next;
-  return found;
+  mark *latest = past->marks[node->index];
+  if (!latest || (latest->serial == serial && latest->kind == kind)) return latest;
+  mark **found = tfind(&(mark){kind, .serial = serial}, &past->firings, compare_marks);
+  return found ? *found : NULL;
 }
 
 /* ---- Dead tokens ---- */
@@ -197,8 +241,7 @@ static void see_fired(history *past, const weir_event *event, place where) {
   mark *own = mark_find(past, node, event->kind, event->serial);
   if (!own) own = mark_add(past, event, where, 0);
   if (node->op->role == WEIR_ROLE_ENTER) return;
-  weir_tensor *predicate = event->inputs[1].tensor, *held = weir_tensor_variable(predicate);
-  const int64_t value = (int64_t)weir_tensor_number(held ? held : predicate, 0);
+  const int64_t value = (int64_t)weir_tensor_number(value_behind(event->inputs[1].tensor), 0);
   own->death = hop_after(NULL, (hop){HOP_SWITCHED, node, where, .detail = value});
 }
 
@@ -211,7 +254,7 @@ place history_see(history *past, const weir_event *event) {
   }
   switch (event->kind) {
     case WEIR_EVENT_ITERATION_BEGUN: entered->begun++; break;
-    case WEIR_EVENT_ITERATION_ENDED: end_iteration(entered); break;
+    case WEIR_EVENT_ITERATION_ENDED: end_iteration(past, entered); break;
     case WEIR_EVENT_STARTING: stains_see(past, event, where); break;
     case WEIR_EVENT_FIRED: see_fired(past, event, where); break;
     case WEIR_EVENT_DEAD: see_dead(past, event, where); break;
@@ -226,17 +269,20 @@ void history_open(history *past, const struct job *job) {
   weir_graph_nodes(job->graph, &count);
   *past = (history){job, .marks = allocate(2 * (size_t)count, sizeof *past->marks)};
   past->stalls = past->marks + count;
+  past->patience = allocate(count, sizeof *past->patience);
 }
 
 void history_close(history *past) {
-  for (ptrdiff_t i = 0; i < 2 * (past->stalls - past->marks); i++) {
-    for (mark *old = past->marks[i], *next; old; old = next) {
+  for (ptrdiff_t i = 0; i < past->stalls - past->marks; i++) {
+    for (mark *old = past->stalls[i], *next; old; old = next) {
       next = old->next;
       mark_free(old);
     }
   }
-  free(past->marks);
+  tdestroy(past->firings, mark_free);
   stains_close(past);
-  release_instances(past->root.open);
-  release_instances(past->root.finished);
+  tdestroy(past->instances, instance_release);
+  free(past->marks);
+  free(past->patience);
+  free(past->enters);
 }

@@ -25,10 +25,10 @@ typedef struct instance {
   place outer; /* Where it was entered. */
   const char *frame;
   int64_t references, begun, ended;
-  int64_t firings, first_firings;   /* In all its iterations, and in the first. */
-  bool troubled;                    /* Something stalled in it. */
-  struct instance *open, *finished; /* Those within. A finished one is kept only if troubled. */
-  struct instance *next;
+  int64_t firings, first_firings; /* In all its iterations, and in the first. */
+  bool troubled;                  /* Something stalled in it. */
+  struct instance *open, *next;   /* Those within, until they are seen to have finished. */
+  int64_t patience; /* How many more may be entered within it before `open` is looked through. */
 } instance;
 
 typedef enum hop_kind {
@@ -53,7 +53,9 @@ typedef struct hop {
   unsigned kinds; /* The checkers that its bad elements satisfy. */
   char *words;    /* How they came about here, if they are new. */
   struct hop *previous, *origin;
-  int64_t steps; /* From the origin, with those that were left out. */
+  struct hop *junction; /* The latest on the trail, itself included, at which a cycle may close. */
+  int64_t junctions;    /* How many there are since the trail was last outside any loop. */
+  int64_t steps;        /* From the origin, with those that were left out. */
   int64_t references;
 } hop;
 
@@ -84,10 +86,19 @@ typedef struct mark {
 typedef struct history {
   const struct job *job;
   instance root;
+  place latest; /* Of the iteration with this serial, since most events share their last one's. */
+  uint64_t latest_serial;
   mark **marks, **stalls; /* By node, the latest first. */
-  void *objects;          /* The stains of variables, stacks and arrays: a tree for tsearch. */
-  weir_tensor *before;    /* The value of the variable that is being updated. */
+  int64_t *patience;      /* By node: how many more marks it may leave before they are swept. */
+  void *firings;          /* All of `marks`, by serial: a tree for tsearch. */
+  void *instances;        /* Likewise by place and frame. A finished one stays only if troubled. */
+  const weir_node **enters; /* Sorted by frame, once a stall needs them. */
+  int enter_count;
+  void *objects;       /* The stains of variables, stacks and arrays: a tree too. */
+  weir_tensor *before; /* The value of the variable that is being updated. */
 } history;
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static inline int edge_count(const weir_node *node) {
   return node->input_count + node->control_count;
@@ -96,12 +107,14 @@ static inline int edge_count(const weir_node *node) {
 /* ---- history.c ---- */
 
 void *allocate(size_t count, size_t size); /* Zeroed. Without memory there is no answer: exits. */
+void plant(void **tree, void *item, int (*compare)(const void *, const void *)); /* So does this. */
 void history_open(history *past, const struct job *job);
 void history_close(history *past);
 /* Takes every event of a run, and gives its place, which is borrowed. */
 place history_see(history *past, const weir_event *event);
 
 instance *instance_of(history *past, place where);
+instance *instance_find(const history *past, place outer, const char *frame); /* Or NULL. */
 place place_in(const instance *entered, int64_t index);
 bool same_place(place a, place b);
 place place_retain(place where);

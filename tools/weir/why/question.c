@@ -2,8 +2,11 @@
  */
 #include "why/question.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "narrate.h"
 
 static void forget(firing *old, const weir_node *node) {
   for (int i = 0; i < edge_count(node) + node->output_count; i++)
@@ -26,12 +29,6 @@ static bool choose(question *asked, fate end, place where) {
   return true;
 }
 
-/* A variable is shown by its value at the time. */
-static weir_tensor *value_of(weir_tensor *tensor) {
-  weir_tensor *value = tensor ? weir_tensor_variable(tensor) : NULL;
-  return value ? value : tensor;
-}
-
 static void copy_event(question *asked, const weir_event *event) {
   firing *kept = &asked->chosen;
   const weir_node *node = asked->node;
@@ -41,7 +38,8 @@ static void copy_event(question *asked, const weir_event *event) {
     weir_token *token = &kept->tokens[i];
     *token = i < edges ? event->inputs[i] : event->outputs[i - edges];
     /* A kernel may have changed the variable that it was given. */
-    if (i >= edges || node->op->role != WEIR_ROLE_COMPUTE) token->tensor = value_of(token->tensor);
+    if (i >= edges || node->op->role != WEIR_ROLE_COMPUTE)
+      token->tensor = value_behind(token->tensor);
     weir_tensor_retain(token->tensor);
   }
   const int causes = node->op->role == WEIR_ROLE_MERGE ? node->input_count : edges;
@@ -54,7 +52,7 @@ static void copy_event(question *asked, const weir_event *event) {
  * it left in a variable. */
 static stain *find_stain(question *asked, const weir_event *event, place where, weir_tensor **bad) {
   const weir_node *node = asked->node;
-  *bad = node->input_count ? value_of(event->inputs[0].tensor) : NULL;
+  *bad = node->input_count ? value_behind(event->inputs[0].tensor) : NULL;
   if (event->error ? strstr(node->op->name, "CheckNumerics") != NULL
                    : event->kind == WEIR_EVENT_FIRED && !node->output_count && *bad &&
                          *bad != event->inputs[0].tensor)
@@ -63,7 +61,7 @@ static stain *find_stain(question *asked, const weir_event *event, place where, 
     if ((!asked->whole && i != asked->edge.output) || !(WEIR_TYPE(node->dtypes[i]) & WEIR_FLOATS))
       continue;
     stain *spots = stain_of_output(&asked->past, event, i);
-    *bad = value_of(event->outputs[i].tensor);
+    *bad = value_behind(event->outputs[i].tensor);
     if (spots) return spots;
   }
   return NULL;
@@ -93,25 +91,35 @@ static int match(question *asked, const weir_iteration *where) {
   return where->index == asked->wanted.indices[depth] ? depth + 1 : -1;
 }
 
-static void await(question *asked, place where) {
-  const size_t count = asked->unanswered_count++;
-  if (!(count & (count - 1))) {
-    place *larger = allocate(2 * count + 1, sizeof *larger);
-    if (count) memcpy(larger, asked->unanswered, count * sizeof *larger);
-    free(asked->unanswered);
-    asked->unanswered = larger;
-  }
-  asked->unanswered[count] = where;
+/* An open iteration in which the node has yet to fire. */
+typedef struct {
+  uint64_t serial;
+  place where;
+} awaited;
+
+static int compare_awaited(const void *a, const void *b) {
+  return ORDER(((const awaited *)a)->serial, ((const awaited *)b)->serial);
 }
 
-/* Whether the node had yet to fire there. */
-static bool settle(question *asked, place where) {
-  for (size_t i = 0; i < asked->unanswered_count; i++) {
-    if (!same_place(asked->unanswered[i], where)) continue;
-    asked->unanswered[i] = asked->unanswered[--asked->unanswered_count];
-    return true;
-  }
-  return false;
+static void await(question *asked, const weir_event *event, place where) {
+  awaited *added = allocate(1, sizeof *added);
+  *added = (awaited){event->iteration->serial, where};
+  plant(&asked->unanswered, added, compare_awaited);
+}
+
+/* Whether the node had yet to fire in the event's iteration. */
+static bool settle(question *asked, const weir_event *event) {
+  const awaited key = {event->iteration->serial};
+  awaited **found = tfind(&key, &asked->unanswered, compare_awaited), *old = found ? *found : NULL;
+  if (!old) return false;
+  tdelete(&key, &asked->unanswered, compare_awaited);
+  free(old);
+  return true;
+}
+
+static void give_up(const void *found, VISIT visit, void *asked) {
+  if (visit == postorder || visit == leaf)
+    choose(asked, STALLED, (*(awaited *const *)found)->where);
 }
 
 weir_status question_see(weir_run *run, const weir_event *event, void *context) {
@@ -120,13 +128,12 @@ weir_status question_see(weir_run *run, const weir_event *event, void *context) 
   if (event->kind == WEIR_EVENT_READY) return WEIR_OK;
   const place where = history_see(&asked->past, event);
   if (event->kind == WEIR_EVENT_ITERATION_BEGUN) {
-    if (!strcmp(where.frame, asked->frame) && match(asked, &where) >= 0) await(asked, where);
+    if (!strcmp(where.frame, asked->frame) && match(asked, &where) >= 0) await(asked, event, where);
   } else if (event->kind == WEIR_EVENT_ITERATION_ENDED) {
-    if (settle(asked, where)) choose(asked, STALLED, where);
-    for (size_t i = 0; !where.parent && i < asked->unanswered_count; i++)
-      choose(asked, STALLED, asked->unanswered[i]); /* These could never end. */
+    if (settle(asked, event)) choose(asked, STALLED, where);
+    if (!where.parent) twalk_r(asked->unanswered, give_up, asked); /* These could never end. */
   } else if (event->node == asked->node && event->kind != WEIR_EVENT_STARTING &&
-             event->kind != WEIR_EVENT_STALLED && settle(asked, where)) {
+             event->kind != WEIR_EVENT_STALLED && settle(asked, event)) {
     consider(asked, event, where);
   }
   return WEIR_OK;
@@ -141,6 +148,6 @@ void question_open(question *asked, const struct job *job) {
 void question_close(question *asked) {
   forget(&asked->chosen, asked->node);
   free(asked->chosen.tokens);
-  free(asked->unanswered);
+  tdestroy(asked->unanswered, free);
   history_close(&asked->past);
 }

@@ -4,7 +4,7 @@
 
 #include "why/history.h"
 
-enum { MOST_DEATHS = 3, MAX_DEPTH = 64 };
+enum { MOST_DEATHS = 3, MAX_DEPTH = 256 };
 
 /* The answer is about the highest of these. */
 typedef enum { UNSEEN, DEAD, LIVE, STALLED, NOT_FINITE, FAILED, FATES } fate;
@@ -35,8 +35,7 @@ typedef struct {
   weir_edge *feeds;
   firing chosen;
   int64_t fates[FATES];
-  place *unanswered; /* The open iterations in which the node has yet to fire. */
-  size_t unanswered_count;
+  void *unanswered;           /* The open iterations in which the node has yet to fire: a tree. */
   int64_t highest[MAX_DEPTH]; /* By depth: how many iterations there were to pick from. */
 } question;
 

@@ -44,7 +44,7 @@ static void store(history *past, const weir_tensor *handle, stain *spots) {
   if (!spots) return;
   held = allocate(1, sizeof *held);
   *held = (holding){weir_tensor_data(handle), spots};
-  if (!tsearch(held, &past->objects, compare_holdings)) free_holding(held);
+  plant(&past->objects, held, compare_holdings);
 }
 
 static stain *stain_held(const history *past, const weir_tensor *handle) {
@@ -113,7 +113,20 @@ static int repeated_input(const weir_event *event, int output) {
   return -1;
 }
 
-static stain *follow_output(history *past, const weir_event *event, place where, int output) {
+static void suspect_inputs(history *past, const weir_event *event, place where, inquiry *asked) {
+  const weir_node *node = event->node;
+  *asked = inquire(event, where, NULL, BY_EXPERIMENT);
+  for (int i = 0; i < node->input_count; i++) {
+    if (node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC) ||
+        has_dtype(event->inputs[i].tensor, WEIR_TYPE(WEIR_VARIANT)))
+      asked->how = BY_ANY_ROUTE;
+    add_suspects(asked, i, stain_of_input(past, event, where, i));
+  }
+}
+
+/* The outputs that the kernel computed share one inquiry, which the first bad one opens. */
+static stain *follow_output(history *past, const weir_event *event, place where, int output,
+                            inquiry *shared) {
   const weir_node *node = event->node;
   const weir_tensor *tensor = event->outputs[output].tensor;
   if (!has_dtype(tensor, WEIR_FLOATS | WEIR_TYPE(WEIR_VARIANT))) return NULL;
@@ -121,18 +134,20 @@ static stain *follow_output(history *past, const weir_event *event, place where,
   /* A list may be changed in place, so its address says nothing. */
   const int repeated =
       opaque && node->op->role == WEIR_ROLE_COMPUTE ? -1 : repeated_input(event, output);
-  stain *spots = repeated < 0 ? NULL : stain_of_input(past, event, where, repeated);
-  if (repeated < 0 ? !opaque && !is_bad(tensor) : !spots) return NULL;
-  inquiry asked = inquire(event, where, tensor, spots ? BY_POSITION : BY_EXPERIMENT);
-  asked.output = output;
-  add_suspects(&asked, repeated, spots);
-  for (int i = 0; repeated < 0 && i < node->input_count; i++) {
-    if (node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC) ||
-        has_dtype(event->inputs[i].tensor, WEIR_TYPE(WEIR_VARIANT)))
-      asked.how = BY_ANY_ROUTE;
-    add_suspects(&asked, i, stain_of_input(past, event, where, i));
+  if (repeated < 0) {
+    if (!opaque && !is_bad(tensor)) return NULL;
+    if (!shared->made.node) suspect_inputs(past, event, where, shared);
+    shared->made.output = tensor;
+    shared->output = output;
+    return conclude(shared);
   }
-  return conclude(&asked);
+  stain *spots = stain_of_input(past, event, where, repeated);
+  if (!spots) return NULL;
+  inquiry asked = inquire(event, where, tensor, BY_POSITION);
+  add_suspects(&asked, repeated, spots);
+  spots = conclude(&asked);
+  inquiry_close(&asked);
+  return spots;
 }
 
 /* A stateful op whose first input is a handle puts its other inputs there. */
@@ -148,6 +163,7 @@ static void follow_write(history *past, const weir_event *event, place where) {
   if (!value && !asked.count) return;
   if (!value || past->before) add_suspects(&asked, 0, stain_held(past, handle));
   store(past, handle, asked.count || is_bad(value) ? conclude(&asked) : NULL);
+  inquiry_close(&asked);
 }
 
 static bool writes(const weir_event *event) {
@@ -168,8 +184,7 @@ static void see_starting(history *past, const weir_event *event, place where) {
     if (!own) own = mark_add(past, event, where, node->input_count);
     own->stains[i] = stain_held(past, event->inputs[i].tensor);
   }
-  const char *name = node->op->name;
-  if (writes(event) && (strstr(name, "AssignAdd") || strstr(name, "AssignSub"))) {
+  if (updates_variable(node)) {
     weir_tensor_release(past->before);
     past->before = weir_tensor_retain(weir_tensor_variable(event->inputs[0].tensor));
   }
@@ -182,11 +197,13 @@ void stains_see(history *past, const weir_event *event, place where) {
     return;
   }
   mark *own = NULL;
+  inquiry shared = {0};
   for (int i = 0; i < node->output_count; i++) {
-    stain *spots = follow_output(past, event, where, i);
+    stain *spots = follow_output(past, event, where, i, &shared);
     if (spots && !own) own = mark_add(past, event, where, node->output_count);
     if (spots) own->stains[i] = spots;
   }
+  inquiry_close(&shared);
   if (writes(event)) {
     follow_write(past, event, where);
     weir_tensor_release(past->before);

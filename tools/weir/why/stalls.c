@@ -2,8 +2,10 @@
  *
  * A STALLED event says which input a node lacked. A node that neither fired nor had such an event
  * got nothing at all, so any of its inputs will do. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "narrate.h"
 #include "why/history.h"
 
 static bool has_role(const weir_node *node, weir_role role) { return node->op->role == role; }
@@ -50,22 +52,34 @@ static const mark *dead_before(const mark *list, place where) {
   return list;
 }
 
-static instance *find_instance(history *past, place outer, const char *frame) {
-  const instance *around = instance_of(past, outer);
-  instance *lists[] = {around->open, around->finished};
-  for (int i = 0; i < 2; i++)
-    for (instance *inner = lists[i]; inner; inner = inner->next)
-      if (inner->outer.index == outer.index && !strcmp(inner->frame, frame)) return inner;
-  return NULL;
+static int compare_enters(const void *left, const void *right) {
+  const weir_node *a = *(const weir_node *const *)left, *b = *(const weir_node *const *)right;
+  const int order = strcmp(frame_entered(a), frame_entered(b));
+  return order ? order : ORDER(a->index, b->index);
 }
 
-static const weir_node *missing_enter(const history *past, place outer, const char *frame) {
+static void gather_enters(history *past) {
   int count;
   const weir_node *nodes = weir_graph_nodes(past->job->graph, &count);
-  for (const weir_node *node = nodes; node < nodes + count; node++) {
-    if (!has_role(node, WEIR_ROLE_ENTER) || !weir_plan_frame(past->job->plan, node) ||
-        strcmp(weir_node_attr(node, "frame_name")->text, frame) != 0)
-      continue;
+  past->enters = allocate(count, sizeof *past->enters);
+  for (const weir_node *node = nodes; node < nodes + count; node++)
+    if (has_role(node, WEIR_ROLE_ENTER) && weir_plan_frame(past->job->plan, node))
+      past->enters[past->enter_count++] = node;
+  qsort(past->enters, past->enter_count, sizeof *past->enters, compare_enters);
+}
+
+static const weir_node *missing_enter(history *past, place outer, const char *frame) {
+  if (!past->enters) gather_enters(past);
+  int at = 0;
+  for (int end = past->enter_count; at < end;) {
+    const int middle = at + (end - at) / 2;
+    if (strcmp(frame_entered(past->enters[middle]), frame) < 0)
+      at = middle + 1;
+    else
+      end = middle;
+  }
+  for (; at < past->enter_count && !strcmp(frame_entered(past->enters[at]), frame); at++) {
+    const weir_node *node = past->enters[at];
     const mark *fired = past->marks[node->index];
     while (fired && !same_place(fired->where, outer)) fired = fired->next;
     if (!fired) return node;
@@ -77,7 +91,7 @@ static const weir_node *missing_enter(const history *past, place outer, const ch
 static const weir_node *blocking_enter(history *past, place *where, const char *frame) {
   for (const weir_node *enter;;) {
     if ((enter = missing_enter(past, *where, frame))) return enter;
-    const instance *entered = find_instance(past, *where, frame);
+    const instance *entered = instance_find(past, *where, frame);
     const instance *inner = entered ? entered->open : NULL;
     while (inner && inner->ended == inner->begun) inner = inner->next;
     if (!inner) return NULL;
@@ -106,7 +120,7 @@ static const weir_node *step_back(history *past, const weir_node *sender, place 
     where->index--;
   } else if (has_role(sender, WEIR_ROLE_EXIT)) {
     const char *frame = weir_plan_frame(past->job->plan, sender);
-    const instance *entered = find_instance(past, *where, frame);
+    const instance *entered = instance_find(past, *where, frame);
     if (!entered || entered->ended < entered->begun) {
       extend(trail, (hop){HOP_UNENTERED, sender, *where});
       return blocking_enter(past, where, frame);
@@ -157,7 +171,7 @@ static const weir_node *descend(history *past, const char *frame, place *where) 
   const char *outer = weir_plan_parent_frame(past->job->plan, frame);
   const weir_node *enter = *outer ? descend(past, outer, where) : NULL;
   if (enter || strcmp(where->frame, outer) != 0) return enter;
-  const instance *entered = find_instance(past, *where, frame);
+  const instance *entered = instance_find(past, *where, frame);
   if (!entered) return missing_enter(past, *where, frame);
   *where = place_in(entered, 0);
   return NULL;

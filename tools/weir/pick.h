@@ -1,0 +1,11 @@
+/* pick.h: the nodes that a user means by a name or a pattern. */
+#ifndef WEIR_TOOLS_PICK_H
+#define WEIR_TOOLS_PICK_H
+
+#include "weir.h"
+
+/* Sets `picked`, by node, for the one that `name` or its output names, or else for all that match
+ * it as a shell pattern. It is an error if there is none. */
+weir_status pick_nodes(const weir_graph *graph, const char *name, bool *picked);
+
+#endif

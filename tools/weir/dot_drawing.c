@@ -181,22 +181,23 @@ static void shorten(const char *text, bool keep_end, caption *line) {
   line->columns = columns + cut;
 }
 
-weir_status caption_name(const char *name, caption *line) {
+/* Of a name, or else of the node's op. */
+static weir_status make_caption(const char *name, const weir_node *node, caption *line) {
   text_buffer whole;
   WEIR_TRY(buffer_open(&whole));
-  put_text(whole.stream, name);
+  if (node)
+    put_op(whole.stream, node);
+  else
+    put_text(whole.stream, name);
   weir_status status = buffer_flush(&whole);
-  if (!status) shorten(whole.text, true, line);
+  if (!status) shorten(whole.text, !node, line);
   return buffer_close(&whole, status);
 }
 
+weir_status caption_name(const char *name, caption *line) { return make_caption(name, NULL, line); }
+
 weir_status caption_op(const weir_node *node, caption *line) {
-  text_buffer whole;
-  WEIR_TRY(buffer_open(&whole));
-  put_op(whole.stream, node);
-  weir_status status = buffer_flush(&whole);
-  if (!status) shorten(whole.text, false, line);
-  return buffer_close(&whole, status);
+  return make_caption(NULL, node, line);
 }
 
 /* ---- DOT ---- */

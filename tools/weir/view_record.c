@@ -134,7 +134,8 @@ static weir_status enqueue(recorder *notes, const weir_event *event, int about) 
   *(notes->oldest ? &notes->newest->next : &notes->oldest) = added;
   notes->newest = added;
   notes->queued_steps += added->is_step;
-  while (notes->queued_steps > notes->most_steps / 2 || !notes->oldest->is_step) {
+  while (notes->oldest &&
+         (notes->queued_steps > notes->most_steps / 2 || !notes->oldest->is_step)) {
     record *dropped = dequeue(notes);
     free(notes->latest[dropped->subject]);
     notes->latest[dropped->subject] = dropped;

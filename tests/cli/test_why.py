@@ -94,7 +94,8 @@ It goes back to 'gate':
 
     def test_not_run_names_the_fetches_and_a_feed_that_cut_it_off(self):
         self.assert_says(self.why("spare"), "nothing fetched needs it", "'join'", without=["fed"])
-        self.assert_says(self.why("log", "--feed", "twice=1"), "not run", "'twice', but that is fed")
+        self.assert_says(self.why("log", "--feed", "twice=1"), "not run",
+                         "'twice', but that is fed")
 
     def test_fed(self):
         self.assert_says(self.why("x"), "'x' is fed: it is -3", "does not run")
@@ -121,7 +122,8 @@ It goes back to 'gate':
         self.graph(node("gate", "Switch", 1.0, False), node("n0", "Neg", "gate:true"),
                    *(node(f"n{i + 1}", op, f"n{i}") for i, op in enumerate(ops)))
         answer = self.why("n10000")
-        self.assert_says(answer, "'gate' (Switch)", "... 4991 more steps ...", "4995 more and 'n9999'")
+        self.assert_says(answer, "'gate' (Switch)", "... 4991 more steps ...",
+                         "4995 more and 'n9999'")
         self.assertLess(len(answer.splitlines()), 20)
 
     def test_names_stay_text(self):
@@ -175,17 +177,21 @@ class Stalls(WhyTest):
                    node("rate", "Enter", 2.0, frame_name="loop"),
                    node("grown", "Mul", "y_gate:true", "rate"))
         answer = self.why("y_out", "-i", 1000, status=1)
-        self.assert_says(answer, "round the loop", "iteration 1:", "waits for 'rate'", "is_constant")
+        self.assert_says(answer, "round the loop", "iteration 1:", "waits for 'rate'",
+                         "is_constant")
         self.assertLess(len(answer.splitlines()), 25)
 
     def test_a_frame_that_is_never_entered_or_never_ends(self):
         second = [*carried("y", "done", "y_gate:true", "second", "y_more"),
                   node("y_more", "Less", "y", 0), node("after", "Neg", "y_out")]
         self.graph(*self.FORGOTTEN, *second)
-        self.assert_says(self.why("y_more", status=1), "never entered", "'y_in'", "is_constant")
-        self.assert_says(self.why("after", status=1), "waits for an Enter", "'y_in'", "is_constant")
+        self.assert_says(self.why("y_more", status=1), "never entered", "'y_in'",
+                         "is_constant")
+        self.assert_says(self.why("after", status=1), "waits for an Enter", "'y_in'",
+                         "is_constant")
         self.graph(*self.FORGOTTEN, *second, *carried("z", 0.0, "z_gate:true", "second", "y_more"))
-        self.assert_says(self.why("z_gate", status=1), "waits for 'y_more'", "'y_in'", "is_constant")
+        self.assert_says(self.why("z_gate", status=1), "waits for 'y_more'", "'y_in'",
+                         "is_constant")
 
 
 class BadValues(WhyTest):
@@ -225,7 +231,8 @@ class BadValues(WhyTest):
         for dtype in "float16", "bfloat16", "float64":
             self.graph(node("log", "Log", {"dtype": dtype, "values": [0, 1]}),
                        node("ratio", "Div", "log", [1, 0]))
-            self.assert_says(self.why("ratio"), "born at 'log'", "More was born at 'ratio'", "0 / 0")
+            self.assert_says(self.why("ratio"), "born at 'log'", "More was born at 'ratio'",
+                             "0 / 0")
 
     def growing(self, trips):
         self.graph(*counting_loop(trips), *carried("y", 1.0, "grown"),
@@ -295,7 +302,8 @@ class BadValues(WhyTest):
                 return self.why("read")
             self.assert_says(given(1.0, node("write", add, "v", "log")), "born at 'log'", "'write'")
             self.assert_says(given(3e38, node("write", add, "v", 3e38)), "3e+38 + 3e+38 is inf")
-            self.assert_says(given({"values": "nan", "dtype": "float32"}, node("write", add, "v", 1.0)),
+            self.assert_says(given({"values": "nan", "dtype": "float32"},
+                                   node("write", add, "v", 1.0)),
                              "born at 'v'", '"init"')
             self.assert_says(given(1.0, node("first", assign, "v", "root"),
                                    node("write", assign, "v", "log", "^first")),

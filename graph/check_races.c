@@ -96,7 +96,8 @@ static bool is_own_rival(const racer *self, const access *one) {
 static void keep_contested(racer *self) {
   access *all = self->accesses.items;
   int kept = 0;
-  if (all) qsort(all, self->accesses.count, sizeof *all, compare_accesses);
+  if (!all) return;
+  qsort(all, self->accesses.count, sizeof *all, compare_accesses);
   for (int begin = 0, end = 0; begin < self->accesses.count; begin = end) {
     bool written = false;
     for (; end < self->accesses.count && all[end].variable == all[begin].variable; end++)

@@ -72,6 +72,41 @@ TEST(every_merge_that_a_run_gives_two_live_inputs_is_found) {
   ck_assert_int_gt(races, 20);
 }
 
+/* The check does not follow a reference through a Merge that may also give something else. */
+static bool merges_a_reference(const weir_graph *graph) {
+  for (const weir_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+    for (int i = 0; node->op->role == WEIR_ROLE_MERGE && i < node->input_count; i++) {
+      const weir_node *source = node->inputs[i].node;
+      while (source->op->role != WEIR_ROLE_COMPUTE && source->op->role != WEIR_ROLE_MERGE &&
+             source->input_count && source->inputs[0].output != WEIR_IMMEDIATE)
+        source = source->inputs[0].node;
+      if (source->op->outputs[0].reference) return true;
+    }
+  return false;
+}
+
+TEST(a_graph_whose_values_depend_on_the_order_is_said_to_have_a_race) {
+  int racy = 0;
+  for (unsigned seed = 1; seed <= seeds_to_try(600); seed++) {
+    char *json = seed % 4 ? generate_small_graph(seed) : generate_graph((recipe){seed, 4, true});
+    weir_graph *graph = given_graph(json);
+    weir_exploration *found;
+    expect_ok(weir_explore(graph, &(weir_options){0}, &graph->request, 50, &found));
+    int successes = 0;
+    for (int i = 0; i < found->count; i++) successes += !found->outcomes[i].error;
+    weir_findings *findings = findings_of(graph);
+    if (successes > 1 && !merges_a_reference(graph) && !has(findings, "merge-race", NULL) &&
+        !has(findings, "variable-race", NULL))
+      ck_abort_msg("seed %u: %s", seed, json);
+    racy += successes > 1 && !merges_a_reference(graph);
+    weir_findings_destroy(findings);
+    weir_exploration_destroy(found);
+    weir_graph_destroy(graph);
+    free(json);
+  }
+  ck_assert_int_gt(racy, 50);
+}
+
 TEST_EACH(too_little_memory_is_a_clean_error_and_never_a_wrong_answer, 8) {
   char *json = generate_graph((recipe){_i + 1, 4, true});
   weir_graph *graph = given_graph(json);

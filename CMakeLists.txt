@@ -43,6 +43,8 @@ add_library(weir_library OBJECT ${library_sources})
 set_target_properties(weir_library PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(weir_library PRIVATE -fno-semantic-interposition)
 target_include_directories(weir_library PUBLIC include PRIVATE .)
+find_path(WEIR_ONEDNN_HEADERS oneapi/dnnl/dnnl.h REQUIRED) # The library is opened at first use.
+target_include_directories(weir_library SYSTEM PRIVATE ${WEIR_ONEDNN_HEADERS})
 target_link_libraries(weir_library PUBLIC ${WEIR_DEPENDENCIES})
 
 foreach(kind static shared)

@@ -45,8 +45,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The weir program, and libweir with its header.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libedit2) # Opened at run time, where shlibdeps cannot see it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS graphviz) # weir view runs it, which no list of libraries shows.
+# What is run or opened at run time, where shlibdeps cannot see it.
+file(STRINGS ${WEIR_ONEDNN_HEADERS}/oneapi/dnnl/dnnl_version.h onednn REGEX "define.*_MAJOR")
+string(REGEX MATCH "[0-9]+" onednn "${onednn}")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "graphviz, libedit2, libdnnl${onednn}")
 # For building against the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libuv1-dev, libcjson-dev, pkgconf")
 include(CPack)

@@ -102,8 +102,13 @@ weir_status weir_tensor_wrap(weir_dtype dtype, const weir_shape *shape, const vo
   WEIR_TRY(check_arguments(dtype, shape, out_tensor));
   if (dtype == WEIR_STRING)
     return WEIR_INVALID("strings cannot be wrapped; use weir_tensor_set_string");
+  if (!data && (!shape || weir_shape_count(shape)))
+    return WEIR_INVALID("the data is NULL, but the tensor is not empty");
   WEIR_TRY(make(NULL, dtype, shape, false, out_tensor));
-  borrow(*out_tensor, data, release ? release : release_nothing, context);
+  /* Kernels may hand an empty tensor's data to memcpy, and NULL means unknown to shape functions.
+   */
+  static const max_align_t nothing;
+  borrow(*out_tensor, data ? data : &nothing, release ? release : release_nothing, context);
   return WEIR_OK;
 }
 

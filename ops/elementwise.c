@@ -207,6 +207,8 @@ bool weir_fusable(const weir_node *node) {
 }
 
 weir_quick *weir_quick_of(const weir_node *node) {
+  if (node->op->kernel == weir_to_bool_kernel)
+    return weir_casts[WEIR_BOOL].formulas[operand_dtype(node)].quick;
   return weir_fusable(node) ? formulas_of(node)->formulas[operand_dtype(node)].quick : NULL;
 }
 

@@ -22,6 +22,9 @@ weir_status weir_elementwise_kernel(weir_call *call);
 weir_status weir_elementwise_along(weir_call *call, int input, int axis);
 int64_t weir_elementwise_cost(const weir_call *call);
 
+/* ToBool is not elementwise, but of a scalar it is a Cast, whose quick functions it shares. */
+weir_status weir_to_bool_kernel(weir_call *call);
+
 /* The formulas of a Cast, which follow from its attributes. */
 const weir_elementwise *weir_cast_of(const weir_node *node);
 

@@ -1,6 +1,6 @@
 /* functions.c: the ops that name functions. The loader replaces them (graph/lower.c), so only the
  * helper that they leave behind has a kernel. */
-#include "ops/op.h"
+#include "ops/elementwise.h"
 
 #define FUNCTION_ATTR(name) \
   { name, WEIR_ATTR_FUNCTION }
@@ -53,7 +53,7 @@
     .role = WEIR_ROLE_CALL                                                         \
   }
 
-static weir_status to_bool_kernel(weir_call *call) {
+weir_status weir_to_bool_kernel(weir_call *call) {
   const weir_tensor *input = call->inputs[0];
   size_t size = input->count;
   if (!input->shape.rank && input->dtype == WEIR_STRING)
@@ -82,7 +82,7 @@ const weir_op weir_function_ops[] = {
      .attrs = {{"T", WEIR_ATTR_TYPE, "\"bool\"",
                 WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL) | WEIR_TYPE(WEIR_STRING)}},
      .shape = weir_shape_of_scalar,
-     .kernel = to_bool_kernel,
+     .kernel = weir_to_bool_kernel,
      .flags = WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
     {0},
 };

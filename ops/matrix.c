@@ -52,6 +52,7 @@ static int64_t product_cost(const weir_call *call) {
 static weir_status multiply(const weir_call *call, weir_tensor *const *factors, weir_tensor *out) {
   weir_product product = product_of(call, factors);
   product.out = out->data;
+  product.pitch = product.right.lines;
   return weir_product_run(call, &product);
 }
 

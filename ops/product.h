@@ -17,10 +17,11 @@ typedef struct weir_product {
   weir_factor left, right;
   int64_t depth; /* The length of a line. */
   weir_dtype dtype;
-  char *out; /* Row-major. */
+  char *out;
+  int64_t pitch; /* From a row of `out` to the next. */
 } weir_product;
 
-weir_status weir_product_run(const weir_call *call, weir_product *product);
+weir_status weir_product_run(const weir_call *call, const weir_product *product);
 /* Roughly its nanoseconds. */
 double weir_product_ns(const weir_product *product);
 

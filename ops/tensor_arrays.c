@@ -35,7 +35,7 @@ static weir_status set_husk(array *self, weir_sequence *items, int64_t index,
                             const weir_shape *shape) {
   if (!self->husk || !weir_shape_equal(&self->husk->shape, shape)) {
     weir_tensor_release(self->husk);
-    WEIR_TRY(weir_tensor_wrap(WEIR_BOOL, shape, NULL, release_husk, NULL, &self->husk));
+    WEIR_TRY(weir_tensor_wrap(WEIR_BOOL, shape, "never read", release_husk, NULL, &self->husk));
   }
   return weir_sequence_set(items, index, self->husk);
 }

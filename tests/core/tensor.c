@@ -6,6 +6,16 @@
 
 static void count_release(void *count) { ++*(int *)count; }
 
+TEST(only_an_empty_tensor_can_wrap_null) {
+  weir_tensor *tensor;
+  weir_status status = weir_tensor_wrap(WEIR_FLOAT32, NULL, NULL, NULL, NULL, &tensor);
+  ck_assert(status && !tensor);
+  weir_status_free(status);
+  expect_ok(weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){2, {3, 0}}, NULL, NULL, NULL, &tensor));
+  ck_assert_ptr_nonnull(tensor->data);
+  weir_tensor_release(tensor);
+}
+
 TEST(wrapped_memory_is_released_once_with_the_last_view_of_it) {
   const float values[] = {1, 2, 3, 4};
   int released = 0;

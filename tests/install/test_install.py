@@ -92,7 +92,7 @@ class Install(unittest.TestCase):
         self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder / "deb")
         package, = self.folder.glob("deb/*.deb")
         depends = self.call("dpkg-deb", "--field", package, "Depends")
-        for name in ("libc6", "libuv1", "libcjson1", "graphviz", "libedit2"):
+        for name in ("libc6", "libuv1", "libcjson1", "graphviz", "libedit2", "libdnnl"):
             self.assertIn(name, depends)
         self.call("dpkg-deb", "--extract", package, "unpacked")
         self.assertIn("Switch", self.call("unpacked/usr/bin/weir", "ops"))

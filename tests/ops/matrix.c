@@ -1,3 +1,7 @@
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
 #include "tests/ops/harness.h"
 
 /* Of an element of a matrix that may be stored transposed. */
@@ -13,11 +17,11 @@ TEST_EACH(a_product_is_right_on_both_sides_of_every_tile_and_panel, 16) {
   const weir_dtype dtype =
       (weir_dtype[]){WEIR_INT32, WEIR_INT64, WEIR_FLOAT32, WEIR_FLOAT64}[_i / 4];
   const bool flip_a = _i & 1, flip_b = _i & 2;
-  for (int round = 0; round < 150; round++) {
+  for (int round = 0; round < 80; round++) {
     const int64_t rows = sizes[random_below(WEIR_LENGTH(sizes))];
     const int64_t depth = sizes[random_below(WEIR_LENGTH(sizes))];
     const int64_t columns = sizes[random_below(WEIR_LENGTH(sizes))];
-    if (rows * depth * columns > 700000) continue;
+    if (rows * depth * columns > 2500000) continue;
     weir_tensor *a = random_tensor(dtype, flip_a ? DIMS(depth, rows) : DIMS(rows, depth));
     weir_tensor *b = random_tensor(dtype, flip_b ? DIMS(columns, depth) : DIMS(depth, columns));
     const weir_tensor *product =
@@ -39,6 +43,39 @@ TEST(a_product_does_not_depend_on_how_it_is_split) {
   const weir_tensor *whole = trial_output((trial){"MatMul", {a, a}, .pieces = 1});
   const weir_tensor *split = trial_output((trial){"MatMul", {a, a}, .pieces = 7});
   ck_assert(!memcmp(whole->data, split->data, weir_tensor_bytes(whole)));
+}
+
+/* A library may take shortcuts at zeros, and has other routines for thin factors. */
+TEST_EACH(infinity_times_zero_is_nan_in_a_product_of_any_size, 20) {
+  static const int64_t sizes[][3] = {
+      {5, 7, 3}, {130, 70, 260}, {1, 1100, 1100}, {1100, 1100, 1}, {1100, 1, 1100}};
+  const int64_t rows = sizes[_i / 4][0], depth = sizes[_i / 4][1], columns = sizes[_i / 4][2];
+  const bool flip_a = _i & 1, flip_b = _i & 2;
+  weir_tensor *a = zeros_of(WEIR_FLOAT32, flip_a ? DIMS(depth, rows) : DIMS(rows, depth));
+  weir_tensor *b = zeros_of(WEIR_FLOAT32, flip_b ? DIMS(columns, depth) : DIMS(depth, columns));
+  ((float *)a->data)[a->count - 1] = INFINITY;
+  ((float *)b->data)[0] = columns > 1 ? NAN : 0;
+  const weir_tensor *product =
+      trial_output((trial){"MatMul", {a, b}, {{"transpose_a", flip_a}, {"transpose_b", flip_b}}});
+  for (int64_t at = 0; at < product->count; at++) {
+    const float got = ((const float *)product->data)[at];
+    const bool spoiled = at / columns == rows - 1 || (columns > 1 && at % columns == 0);
+    if (spoiled ? !isnan(got) : got != 0) ck_abort_msg("element %" PRId64 " is %g", at, got);
+  }
+}
+
+static int thread_count(void) {
+  struct stat folder;
+  ck_assert_int_eq(stat("/proc/self/task", &folder), 0);
+  return (int)folder.st_nlink - 2;
+}
+
+TEST(a_large_product_starts_no_threads) {
+  setenv("OMP_NUM_THREADS", "4", true);
+  const int before = thread_count();
+  weir_tensor *a = zeros_of(WEIR_FLOAT32, DIMS(600, 600));
+  trial_output((trial){"MatMul", {a, a}});
+  ck_assert_int_eq(thread_count(), before);
 }
 
 TEST(costs_follow_the_work_and_not_the_size_of_the_inputs) {

@@ -108,7 +108,7 @@ TEST(a_stack_that_holds_itself_ends_with_the_session) {
       " {'name': 'knot', 'op': 'StackPushV2', 'inputs': ['s', 's']},"
       " {'name': 'push', 'op': 'StackPushV2', 'inputs': ['knot', 'x']}]");
   weir_tensor *x;
-  expect_ok(weir_tensor_wrap(WEIR_RESOURCE, NULL, NULL, NULL, NULL, &x));
+  expect_ok(weir_tensor_wrap(WEIR_RESOURCE, NULL, "", NULL, NULL, &x));
   expect_ok(run(weir_tensor_retain(x), "^push", NULL));
   finish();
   ck_assert_int_eq(x->references, 1);

@@ -16,7 +16,9 @@ from pathlib import Path
 
 import home
 import models
-from sides import CORES, PEERS, Case, Failure, Side, TooSlow, configurations, peer_side, weir_side
+from display import duration, figure, megabytes, print_rows
+from home import CORES
+from sides import PEERS, Case, Failure, Side, TooSlow, configurations, peer_side, weir_side
 
 ROUNDS, ROUND_SECONDS = 7, 0.15
 PROCESS_ROUNDS = 25
@@ -169,28 +171,6 @@ def compare(case: Case, args: argparse.Namespace) -> Report:
             )
     report.settle()
     return report
-
-
-def figure(number: float) -> str:
-    return f"{number:.0f}" if number >= 100 else f"{number:#.3g}".rstrip(".")
-
-
-def duration(ns: float) -> str:
-    size, unit = next(
-        (pair for pair in [(1e9, "s"), (1e6, "ms"), (1e3, "us")] if ns >= pair[0]), (1, "ns")
-    )
-    return f"{figure(ns / size)} {unit}"
-
-
-def megabytes(count: float) -> str:
-    return f"{figure(count / 1e6)} MB"
-
-
-def print_rows(rows: list[list[str]], align: Callable[[str, int], str]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for first, *rest in rows:
-        print("  ".join([first.ljust(widths[0]), *map(align, rest, widths[1:])]).rstrip())
-    print()
 
 
 def print_table(

@@ -227,9 +227,8 @@ def attr_proto(x: Any) -> bytes:
     if isinstance(x, tuple):
         return put(7, shape_proto(x))
     if isinstance(x, list):
-        return put(
-            1, b"".join(map(attr_proto, x))
-        )  # A list of types or shapes reuses their field numbers.
+        # A list of types or shapes reuses their field numbers.
+        return put(1, b"".join(map(attr_proto, x)))
     return put({str: 2, int: 3, bool: 5}[type(x)], x)
 
 

@@ -26,7 +26,7 @@ conda_env() {
 build() {
   local output="$bin/$1" source="$src/$2" compiler="$3"
   shift 3
-  local sources=("$source" "$src"/*.h "$src/harness.c" "$bench/run.sh")
+  local sources=("$source" "$src"/*.h "$src/harness.c")
   [[ -e "$output" && -z "$(find "${sources[@]}" -newer "$output")" ]] && return
   echo "building $(basename "$output")" >&2
   "$compiler" -O3 -march=native -Wall -Wextra -o "$output" "$source" "$@"
@@ -56,8 +56,13 @@ build taskflow taskflow.cpp g++ -std=c++20 -DNDEBUG "$bin/harness.o" \
   -idirafter "$peers/ort/include" -pthread
 build tbb tbb.cpp g++ -std=c++20 -DNDEBUG "$bin/harness.o" -ltbb
 
-export WEIR_PEERS=$peers OPENBLAS_NUM_THREADS=1
+export WEIR_PEERS=$peers
 case ${2:-} in
+  sweep)
+    # Lets each session have its own number of threads, and stops idle ones from spinning.
+    export TF_OVERRIDE_GLOBAL_THREADPOOL=1 OPENBLAS_THREAD_TIMEOUT=18 TF_CPP_MIN_LOG_LEVEL=2
+    exec "$peers/tf/bin/python" -B "$bench/sweep.py" --weir "$1" "${@:3}"
+    ;;
   models) exec "$peers/ort/bin/python" -B "$bench/models.py" "${@:3}" ;;
-  *) exec "$peers/ort/bin/python" -B "$bench/compare.py" --weir "$@" ;;
+  *) OPENBLAS_NUM_THREADS=1 exec "$peers/ort/bin/python" -B "$bench/compare.py" --weir "$@" ;;
 esac

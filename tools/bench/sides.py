@@ -21,12 +21,12 @@ import numpy as np
 
 import home
 import models
+from home import CORES
 from program import Array
 from workloads import Workload
 
 PEERS = ("tf", "ort", "xla", "taskflow", "tbb", "limit")
 TOLERANCE = 2e-4
-CORES = len(os.sched_getaffinity(0))
 
 
 class Failure(Exception):

@@ -230,9 +230,8 @@ WORKLOADS = {
     for w in [
         Workload("tiny", tiny, GUARDED, poison=0.0),
         Workload("chain", chain, (*UNGUARDED, "taskflow", "tbb")),
-        Workload(
-            "dag", partial(dag, 10_000), (*GUARDED, "taskflow", "tbb")
-        ),  # XLA compiles for over 25 s.
+        # XLA compiles this for over 25 s.
+        Workload("dag", partial(dag, 10_000), (*GUARDED, "taskflow", "tbb")),
         Workload("conds", conds, (*UNGUARDED, "taskflow")),
         Workload("dead", dead, GUARDED),  # XLA crashes on it.
         Workload("loop", loop, (*UNGUARDED, "taskflow")),

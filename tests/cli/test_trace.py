@@ -39,6 +39,11 @@ done: int64 = 0
         self.assertEqual((last["node"], last["state"], last["error"]["code"]),
                          ("guard", "failed", "InvalidArgument"))
 
+    def test_the_node_that_check_numerics_stops_at_is_shown(self):
+        self.graph(node("log", "Log", 0.0), node("after", "Neg", "log"))
+        events = self.events("--check-numerics", status=1)
+        self.assertEqual([event["node"] for event in events], ["log"])
+
     def test_the_filter_takes_names_and_patterns(self):
         self.graph(node("a[0]", "NoOp"), node("a0", "Neg", 1), node("b/x", "Neg", 1),
                    node("b/y", "Neg", 1))

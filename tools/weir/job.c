@@ -124,11 +124,19 @@ void job_watch(struct job *job, watcher added) {
   job->watchers[job->watcher_count++] = added;
 }
 
+weir_status watchers_observe(const watcher *watchers, int count, weir_run *run,
+                             const weir_event *event) {
+  weir_status status = WEIR_OK;
+  for (const watcher *one = watchers; one < watchers + count; one++) {
+    weir_status its = one->observe ? one->observe(run, event, one->context) : WEIR_OK;
+    if (its) status = weir_status_first(status, its);
+  }
+  return status;
+}
+
 static weir_status observe(weir_run *run, const weir_event *event, void *context) {
   const struct job *job = context;
-  for (const watcher *one = job->watchers; one < job->watchers + job->watcher_count; one++)
-    if (one->observe) WEIR_TRY(one->observe(run, event, one->context));
-  return WEIR_OK;
+  return watchers_observe(job->watchers, job->watcher_count, run, event);
 }
 
 static weir_status choose(const weir_event *ready, int count, int *choice, void *context) {

@@ -63,6 +63,9 @@ weir_status job_open(struct job *job, const char *path);
 weir_status job_adopt(struct job *job, const char *path, weir_graph *graph);
 /* Watchers are called in the order in which they came. Add them while there is no session. */
 void job_watch(struct job *job, watcher added);
+/* Shows an event to each, even after one has refused it, and returns the first error. */
+weir_status watchers_observe(const watcher *watchers, int count, weir_run *run,
+                             const weir_event *event);
 /* Makes the session if need be, and the plan for a request; NULL means the standard one. */
 weir_status job_prepare(struct job *job, const weir_request *request);
 /* Prepares and runs. Ctrl-C gives Cancelled. The results last until the next call. */

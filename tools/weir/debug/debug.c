@@ -91,9 +91,7 @@ static bool record(debugger *debug, const weir_event *event) {
 
 static weir_status observe(weir_run *run, const weir_event *event, void *context) {
   debugger *debug = context;
-  weir_status status = WEIR_OK;
-  for (const watcher *one = debug->others; one < debug->others + debug->other_count; one++)
-    if (one->observe && !status) status = one->observe(run, event, one->context);
+  weir_status status = watchers_observe(debug->others, debug->other_count, run, event);
   const bool fired = event->kind == WEIR_EVENT_FIRED || event->kind == WEIR_EVENT_DEAD ||
                      event->kind == WEIR_EVENT_FAILED;
   const bool is_first = !debug->begun && (fired || event->kind == WEIR_EVENT_STARTING);

@@ -112,7 +112,7 @@ static const weir_node *step_back(history *past, const weir_node *sender, place 
                                   hop **trail) {
   if (has_role(sender, WEIR_ROLE_ENTER)) {
     if (where->index && !weir_node_attr(sender, "is_constant")->flag) return NULL;
-    *where = *where->parent;
+    *where = instance_of(past, *where)->outer;
   } else if (has_role(sender, WEIR_ROLE_NEXT_ITERATION)) {
     if (!where->index || dead_before(past->marks[sender->index], *where) ||
         dead_before(past->stalls[sender->index], *where))

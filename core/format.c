@@ -59,10 +59,13 @@ size_t weir_printable_length(const char *bytes, size_t available) {
   return steers_a_terminal(character) ? 0 : length;
 }
 
+size_t weir_utf8_length(const char *bytes, size_t available) {
+  return decode((const unsigned char *)bytes, available, &(uint32_t){0});
+}
+
 bool weir_is_utf8(const char *bytes, size_t length) {
   for (size_t at = 0, size; at < length; at += size)
-    if (!(size = decode((const unsigned char *)bytes + at, length - at, &(uint32_t){0})))
-      return false;
+    if (!(size = weir_utf8_length(bytes + at, length - at))) return false;
   return true;
 }
 

@@ -15,6 +15,10 @@ typedef struct {
 static weir_status place_nodes(weir_draft *draft) {
   weir_graph *graph = draft->graph;
   const int count = draft->main.nodes.count;
+  for (int i = 0, ports = 0; i < count; i++)
+    if ((ports += 1 + draft->main.nodes.items[i].base.output_count) > WEIR_MOST_PORTS)
+      return weir_fail(WEIR_RESOURCE_EXHAUSTED,
+                       "the graph is past the limit of %d nodes and outputs", WEIR_MOST_PORTS);
   WEIR_TRY(WEIR_TAKE(&graph->arena, &graph->nodes, count));
   graph->node_count = count;
   graph->names = draft->main.names;
@@ -26,9 +30,6 @@ static weir_status place_nodes(weir_draft *draft) {
     node->index = i;
     node->port = graph->port_count;
     graph->port_count += 1 + node->output_count;
-    if (graph->port_count > WEIR_MOST_PORTS)
-      return weir_fail(WEIR_RESOURCE_EXHAUSTED,
-                       "the graph is past the limit of %d nodes and outputs", WEIR_MOST_PORTS);
     WEIR_TRY(WEIR_TAKE(&graph->arena, &node->inputs, weir_edge_count(node)));
     WEIR_TRY(WEIR_TAKE(&graph->arena, &node->dtypes, node->output_count));
     if (from->notes && !graph->notes) WEIR_TRY(WEIR_TAKE(&graph->arena, &graph->notes, count));

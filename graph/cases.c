@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "core/file.h"
+
 enum { NAME, DOC, FEED, RTOL, ATOL, FETCH, EXPECT, HISTORY, FIRED, ERROR, LOAD_ERROR, STEPS, KEYS };
 static const char *const keys[KEYS + 1] = {"name",  "doc",   "feed",       "rtol",
                                            "atol",  "fetch", "expect",     "history",
@@ -339,26 +341,14 @@ static weir_status read_defaults(reader *in, contents *found) {
   return status;
 }
 
-static weir_status read_text(const char *path, char **out_text, size_t *length) {
-  struct stat file;
-  const bool there = !stat(path, &file);
-  if (there && !S_ISREG(file.st_mode)) return WEIR_INVALID("%s is not a regular file", path);
-  if (there) WEIR_TRY(WEIR_NEW(out_text, file.st_size + 1));
-  FILE *stream = there ? fopen(path, "rbe") : NULL;
-  if (stream) *length = fread(*out_text, 1, file.st_size, stream);
-  weir_status status = WEIR_OK;
-  if (!stream || ferror(stream))
-    status = weir_fail(there ? WEIR_INVALID_ARGUMENT : WEIR_NOT_FOUND, "cannot read %s: %s", path,
-                       strerror(errno));
-  if (stream) fclose(stream);
-  return status;
-}
-
 static weir_status read_file(weir_case_file *file, const char *path) {
   static const weir_request nothing;
   size_t length = 0;
   weir_json json;
-  WEIR_TRY(read_text(path, &file->text, &length));
+  struct stat kind;
+  if (!stat(path, &kind) && !S_ISREG(kind.st_mode)) /* Its graph is read from it again. */
+    return WEIR_INVALID("%s is not a regular file", path);
+  WEIR_TRY(weir_read_text(NULL, path, &file->text, &length));
   WEIR_TRY(weir_json_open(&json, path, file->text, length));
   if (weir_json_peek(&json) == '[') return WEIR_OK;
   if (!strstr(file->text, "\"cases\"")) return WEIR_OK;

@@ -1,8 +1,11 @@
 /* json.c: checks JSON text, says where and why it is wrong, and hands single values to cJSON. */
 #include "graph/json.h"
 
+#include <locale.h>
 #include <pthread.h>
 #include <string.h>
+
+#include "core/format.h"
 
 enum {
   DEEPEST = 200,
@@ -117,23 +120,12 @@ static int escaped_code(const char *at) {
   return code;
 }
 
-/* These two give the length of what is at `at`, or 0 if it is malformed. */
-
+/* 0 if it is malformed. */
 static int escape_length(const char *at) {
   if (at[1] && strchr("\"\\/bfnrt", at[1])) return 2;
   const int code = escaped_code(at);
   if (code >= 0xD800 && code < 0xDC00) return (escaped_code(at + 6) & ~0x3FF) == 0xDC00 ? 12 : 0;
   return code < 0 || (code >= 0xDC00 && code < 0xE000) ? 0 : 6;
-}
-
-static int character_length(const unsigned char *at) {
-  const int length = *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : 2;
-  const int lowest = *at == 0xE0 ? 0xA0 : *at == 0xF0 ? 0x90 : 0x80;
-  const int highest = *at == 0xED ? 0x9F : *at == 0xF4 ? 0x8F : 0xBF;
-  if (*at < 0xC2 || *at > 0xF4 || at[1] < lowest || at[1] > highest) return 0;
-  for (int i = 2; i < length; i++)
-    if ((at[i] & 0xC0) != 0x80) return 0;
-  return length;
 }
 
 static weir_status scan_string(weir_json *json, scan *pass) {
@@ -146,7 +138,7 @@ static weir_status scan_string(weir_json *json, scan *pass) {
         return refuse(json, at, "a malformed escape; a backslash itself is written \\\\");
       if (!escaped_code(at)) mark(pass, at, at + length);
     } else if (byte >= 0x80) {
-      if (!(length = character_length((const unsigned char *)at)))
+      if (!(length = (int)weir_utf8_length(at, SIZE_MAX)))
         return refuse(json, at, "the text is not UTF-8; save it in that encoding");
     } else if (byte < ' ') {
       return !byte || byte == '\n' || byte == '\r'
@@ -245,8 +237,12 @@ weir_status weir_json_skip(weir_json *json) { return scan_value(json, &(scan){0}
 static weir_status parse(const char *text, size_t length, cJSON **out_value) {
   /* Every parse writes a global. */
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static locale_t plain; /* cJSON cannot read numbers in every locale. */
   pthread_mutex_lock(&lock);
+  if (!plain) plain = newlocale(LC_ALL_MASK, "C", NULL);
+  const locale_t hosts = uselocale(plain);
   *out_value = cJSON_ParseWithLength(text, length);
+  uselocale(hosts);
   pthread_mutex_unlock(&lock);
   return *out_value ? WEIR_OK : &weir_out_of_memory;
 }

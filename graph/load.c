@@ -1,11 +1,7 @@
 /* load.c: reads a graph's file, tells its form from its content, and hands it to that reader. */
-#include <errno.h>
-#include <sys/stat.h>
-
+#include "core/file.h"
 #include "graph/graphdef.h"
 #include "graph/stages.h"
-
-enum { LARGEST_FILE = 1 << 30 };
 
 typedef enum { UNKNOWN, NATIVE, GRAPHDEF, TENSORFLOW_JS, CASES } form;
 
@@ -66,46 +62,16 @@ weir_status weir_graph_parse(const char *text, const char *folder, weir_graph **
   return make_graph(NULL, text, strlen(text), folder, out_graph);
 }
 
-static weir_status cannot_read(const char *path) {
-  if (errno == EISDIR)
-    return WEIR_INVALID(
-        "%s is a folder; name the JSON file in it, such as model.json. A SavedModel must first be "
-        "frozen, and saved as a GraphDef in JSON",
-        path);
-  return weir_fail(errno == ENOENT ? WEIR_NOT_FOUND : WEIR_INVALID_ARGUMENT, "cannot read %s: %s",
-                   path, strerror(errno));
-}
-
-static weir_status read_stream(FILE *stream, const char *name, char **out_text, size_t *length) {
-  struct stat file;
-  size_t room = !fstat(fileno(stream), &file) && file.st_size > 0 ? file.st_size : 1 << 16;
-  for (*length = 0; room <= LARGEST_FILE; room *= 4) {
-    char *larger;
-    WEIR_TRY(WEIR_NEW(&larger, room + 2));
-    if (*length) memcpy(larger, *out_text, *length);
-    weir_free(*out_text);
-    *out_text = larger;
-    *length += fread(larger + *length, 1, room + 1 - *length, stream);
-    if (*length <= room) return ferror(stream) ? cannot_read(name) : WEIR_OK;
-  }
-  return weir_fail(WEIR_RESOURCE_EXHAUSTED,
-                   "%s is past the limit of 1 GiB for a file; put large tensors in .npy files",
-                   name);
-}
-
 weir_status weir_graph_load(const char *path, weir_graph **out_graph) {
   const bool piped = !strcmp(path, "-");
   const char *name = piped ? "standard input" : path, *slash = strrchr(path, '/'), *folder = NULL;
-  FILE *stream = piped ? stdin : fopen(path, "rbe");
-  *out_graph = NULL;
-  if (!stream) return cannot_read(path);
-  char *text = NULL;
+  char *text;
   size_t length;
   weir_arena arena = {0};
-  weir_status status = read_stream(stream, name, &text, &length);
-  if (!piped) fclose(stream);
-  if (!status && slash) status = weir_arena_copy(&arena, path, slash - path, &folder);
-  if (!status && text) status = make_graph(name, text, length, folder, out_graph);
+  *out_graph = NULL;
+  WEIR_TRY(weir_read_text(piped ? stdin : NULL, name, &text, &length));
+  weir_status status = slash ? weir_arena_copy(&arena, path, slash - path, &folder) : WEIR_OK;
+  if (!status) status = make_graph(name, text, length, folder, out_graph);
   weir_arena_free(&arena);
   weir_free(text);
   return status;

@@ -9,6 +9,7 @@ option(WEIR_INSTALL "Offer install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_TESTS "Build the tests, which need Check, and the examples" OFF)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 option(WEIR_COVERAGE "Count the lines and branches that run" OFF)
+option(WEIR_FUZZ "Build the fuzzer, which needs clang" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "What to give to -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE) # For this folder alone, so a parent project keeps its own choice.
@@ -30,6 +31,10 @@ add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=off -fopenm
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+if(WEIR_SANITIZE MATCHES address) # These two hand out parts of blocks, and must tell it so.
+  set_source_files_properties(core/memory.c core/tensor.c PROPERTIES
+                              COMPILE_DEFINITIONS WEIR_ADDRESS_SANITIZER)
 endif()
 if(WEIR_COVERAGE)
   add_compile_options(--coverage -fprofile-update=atomic)
@@ -75,10 +80,12 @@ endif()
 if(WEIR_TESTS)
   pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.c)
-  list(FILTER test_sources EXCLUDE REGEX "/tests/(install|fuzz)/[^/]*$")
+  list(FILTER test_sources EXCLUDE REGEX
+       "/tests/(install/[^/]*|fuzz/(targets|mutate).c|faults/program.c)$")
   add_executable(weir-tests ${test_sources})
   target_include_directories(weir-tests PRIVATE .)
   target_link_libraries(weir-tests PRIVATE weir_library PkgConfig::CHECK)
+  include(cmake/faults.cmake)
 
   file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
   foreach(source ${example_sources})
@@ -86,6 +93,14 @@ if(WEIR_TESTS)
     add_executable(example-${name} ${source})
     target_link_libraries(example-${name} PRIVATE weir::weir PkgConfig::WEIR_UV)
   endforeach()
+endif()
+
+if(WEIR_FUZZ)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
+  add_executable(weir-fuzz ${fuzz_sources})
+  target_compile_options(weir_library PRIVATE -fsanitize=fuzzer-no-link)
+  target_include_directories(weir-fuzz PRIVATE .)
+  target_link_libraries(weir-fuzz PRIVATE weir_library -fsanitize=fuzzer)
 endif()
 
 if(WEIR_INSTALL)

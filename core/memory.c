@@ -142,6 +142,13 @@ void weir_block_trim(void) {
   pthread_mutex_unlock(&kept.lock);
 }
 
+/* AddressSanitizer sees only the ends of a chunk, so under it each has one thing in it. */
+#ifdef WEIR_ADDRESS_SANITIZER
+enum { LARGEST_SHARED_CHUNK = 0 };
+#else
+enum { LARGEST_SHARED_CHUNK = MEGABYTE };
+#endif
+
 struct weir_chunk {
   struct weir_chunk *previous;
   uint64_t bytes[];
@@ -154,7 +161,7 @@ weir_status weir_arena_take(weir_arena *arena, size_t count, size_t size, void *
     arena->next += bytes;
     arena->left -= bytes;
   } else {
-    const size_t usual = WEIR_MIN(arena->total / 2 + 2048, (size_t)MEGABYTE);
+    const size_t usual = WEIR_MIN(arena->total / 2 + 2048, (size_t)LARGEST_SHARED_CHUNK);
     const size_t room = WEIR_MAX(bytes, usual);
     struct weir_chunk *chunk;
     WEIR_TRY(weir_allocate(1, sizeof *chunk + room, &chunk));

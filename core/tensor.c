@@ -1,6 +1,10 @@
 /* tensor.c: making, sharing and freeing tensors. A tensor and its elements are one block. */
 #include "core/tensor.h"
 
+#ifdef WEIR_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum { SMALLEST = 16, LARGEST_SMALL = SMALLEST << (WEIR_SMALL_CLASSES - 1), MOST_SPARE = 64 };
 enum { ALIGNMENT = 64 };
 
@@ -38,6 +42,10 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
   char *storage = (char *)(tensor + 1);
   atomic_init(&tensor->references, 1);
   tensor->data = storage + (capacity > SMALLEST ? -(uintptr_t)storage % ALIGNMENT : 0);
+#ifdef WEIR_ADDRESS_SANITIZER
+  ASAN_POISON_MEMORY_REGION(storage, block_size(capacity) - sizeof *tensor);
+  ASAN_UNPOISON_MEMORY_REGION(tensor->data, bytes);
+#endif
   tensor->capacity = capacity;
   tensor->release = NULL;
   tensor->path = NULL;

@@ -10,6 +10,7 @@ weir_status weir_emit(weir_assembler *code, weir_action action, weir_quick *quic
                       int outputs) {
   weir_program *program = code->program;
   const int first = program->operands.count - inputs - outputs;
+  WEIR_TRY(WEIR_ROOM(&program->operands)); /* So that even an empty list has an address. */
   const int index = program->instructions.count;
   weir_instruction instruction = {quick ? quick : weir_quick_give_way};
   for (int i = 0; i < inputs + outputs; i++) {

@@ -52,6 +52,10 @@ typedef struct {
   bool repeats; /* It was cut short, as all that could follow has been tried. */
 } explorer;
 
+static weir_status copy_error(weir_status error) {
+  return weir_status_at(weir_fail(error->code, "%s", error->message), error->node);
+}
+
 static weir_status add_outcome(explorer *self, weir_outcome outcome, const char *text,
                                size_t length) {
   int number = weir_table_get(&self->outcome_numbers, text, length);
@@ -70,10 +74,11 @@ static weir_status add_outcome(explorer *self, weir_outcome outcome, const char 
       results[i] =
           (weir_token){weir_tensor_retain(outcome.results[i].tensor), outcome.results[i].state};
     weir_outcome *added = &self->outcomes.items[number];
-    if (outcome.error)
-      added->error = weir_status_at(weir_fail(outcome.error->code, "%s", outcome.error->message),
-                                    outcome.error->node);
-    if (added->error == &weir_out_of_memory) return added->error;
+    if (outcome.error) added->error = copy_error(outcome.error);
+    if (outcome.error && added->error->code != outcome.error->code) { /* No memory for the copy. */
+      self->outcomes.count--;
+      return added->error;
+    }
     added->replay = replay;
   }
   weir_outcome *known = &self->outcomes.items[number];
@@ -107,7 +112,14 @@ static weir_status record(explorer *self, weir_outcome outcome) {
   return status;
 }
 
+/* These come from outside the graph, and so are no outcomes of it. */
+static bool is_from_outside(weir_status status) {
+  return status->code == WEIR_RESOURCE_EXHAUSTED || status->code == WEIR_CANCELLED ||
+         status->code == WEIR_DEADLINE_EXCEEDED;
+}
+
 static weir_status record_failure(explorer *self, const weir_event *event) {
+  if (is_from_outside(event->error)) return copy_error(event->error);
   weir_outcome outcome = self->difference;
   outcome.error = event->error;
   if (self->failed)
@@ -251,10 +263,7 @@ static weir_status run_once(explorer *self, weir_tensor *const *feeds, weir_toke
     weir_status_free(status);
     return WEIR_OK;
   }
-  /* These come from outside the graph, and so are no outcomes of it. */
-  if (status && (status->code == WEIR_RESOURCE_EXHAUSTED || status->code == WEIR_CANCELLED ||
-                 status->code == WEIR_DEADLINE_EXCEEDED))
-    return status;
+  if (status && is_from_outside(status)) return status;
   weir_status recorded = record(self, outcome);
   weir_status_free(status);
   for (int i = 0; i < self->fetch_count; i++) weir_tensor_release(results[i].tensor);

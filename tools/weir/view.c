@@ -58,9 +58,13 @@ static weir_status put_run(recorder *notes, drawing *picture, struct job *job,
                                   .fetches = job->given->fetches};
   weir_request *request;
   WEIR_TRY(weir_request_overlay(job->graph, asked, &narrowing, &request));
-  weir_status_free(job_prepare(job, request)); /* The run fails in the same way, on the page. */
+  weir_status status = job_prepare(job, request);
+  if (status && status->code != WEIR_RESOURCE_EXHAUSTED) {
+    weir_status_free(status); /* The run fails in the same way, on the page. */
+    status = WEIR_OK;
+  }
   drawing_show_plan(picture, job);
-  weir_status status = check_size(picture);
+  if (!status) status = check_size(picture);
   if (!status) status = record_run(notes, job, request, outcome);
   weir_request_destroy(request);
   return status;

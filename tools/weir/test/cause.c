@@ -100,6 +100,11 @@ static void put_cause(FILE *why, const cause *found) {
 
 static bool tell(const weir_case_step *step, const outcome *got, void *context) {
   const inquiry *self = context;
+  if (got->answer.error.code && step == self->last) {
+    fputs("a second run, to find why a value is dead, failed: ", self->why);
+    put_text(self->why, got->answer.error.message);
+    fputc('\n', self->why);
+  }
   if (step != self->last) return true;
   for (int i = 0; i < step->request->fetch_count && !got->answer.error.code; i++) {
     if (!self->asked[i]) continue;

@@ -124,6 +124,7 @@ static weir_status fused_shape(const weir_call *call, int output, weir_shape *sh
 static weir_status fused_kernel(weir_call *call) {
   const weir_elementwise *activation;
   WEIR_TRY(find_activation(call, &activation));
+  WEIR_TRY(fused_shape(call, 0, &(weir_shape){0}));
   WEIR_TRY(product_kernel(call));
   weir_tensor *out = call->outputs[0], *bias = call->inputs[2];
   weir_tiles tiles;

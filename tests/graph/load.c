@@ -92,7 +92,7 @@ TEST(a_file_is_found_beside_its_graph_and_takes_the_dtype_that_is_demanded) {
   expect_tensor(graph->nodes[1].inputs[0].immediate, "float32 [0.5]");
   ck_assert_str_eq(weir_graph_files(graph, &count)[0], weights);
   weir_graph_destroy(graph);
-  expect_status(weir_graph_load(folder, &graph), WEIR_INVALID_ARGUMENT, "cannot read");
+  expect_status(weir_graph_load(folder, &graph), WEIR_INVALID_ARGUMENT, "is a folder");
   ck_assert(!unlink(path) && !unlink(weights) && !rmdir(folder));
   expect_status(weir_graph_load(path, &graph), WEIR_NOT_FOUND, path);
 }

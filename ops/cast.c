@@ -35,29 +35,36 @@ CAST(to_bfloat16_FLOAT32, uint16_t, float, weir_narrow_bfloat16(x))
 
 #ifdef __x86_64__
 /* Both of the higher levels have instructions for float16, which compilers do not find. */
-#define FLOAT16_CAST(name, R, T, formula, eight, one)                                \
+#define FLOAT16_LOOP(name, target, R, T, lanes, many, one)                                      \
+  target static int name WEIR_LOOP_PARAMETERS {                                                 \
+    (void)ys, (void)zs;                                                                         \
+    int64_t i = 0;                                                                              \
+    for (; i + (lanes) <= count; i += (lanes)) many##_##lanes((R *)out + i, (const T *)xs + i); \
+    for (; i < count; i++) ((R *)out)[i] = one(((const T *)xs)[i]);                             \
+    return false;                                                                               \
+  }
+#define FLOAT16_CAST(name, R, T, formula, many, one)                                 \
   static int name##_baseline WEIR_LOOP_PARAMETERS {                                  \
     (void)ys, (void)zs;                                                              \
     for (int64_t i = 0; i < count; i++) ((R *)out)[i] = formula(((const T *)xs)[i]); \
     return false;                                                                    \
   }                                                                                  \
-  WEIR_FOR_AVX2 static int name##_f16c WEIR_LOOP_PARAMETERS {                        \
-    (void)ys, (void)zs;                                                              \
-    int64_t i = 0;                                                                   \
-    for (; i + 8 <= count; i += 8) eight((R *)out + i, (const T *)xs + i);           \
-    for (; i < count; i++) ((R *)out)[i] = one(((const T *)xs)[i]);                  \
-    return false;                                                                    \
-  }                                                                                  \
-  static weir_loop *const name[] = {name##_baseline, name##_f16c, name##_f16c};      \
+  FLOAT16_LOOP(name##_avx2, WEIR_FOR_AVX2, R, T, 8, many, one)                       \
+  FLOAT16_LOOP(name##_avx512, WEIR_FOR_AVX512, R, T, 16, many, one)                  \
+  static weir_loop *const name[] = {name##_baseline, name##_avx2, name##_avx512};    \
   WEIR_QUICK(name, 1, R, T, T, formula(x), false)
 #define WIDEN_8(out, in) _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(in))))
+#define WIDEN_16(out, in) \
+  _mm512_storeu_ps(out, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(in))))
 #define NARROW_8(out, in) _mm_storeu_si128((void *)(out), _mm256_cvtps_ph(_mm256_loadu_ps(in), 0))
+#define NARROW_16(out, in) \
+  _mm256_storeu_si256((void *)(out), _mm512_maskz_cvtps_ph(0xFFFF, _mm512_loadu_ps(in), 0))
 #define NARROW_1(x) _mm_extract_epi16(_mm_cvtps_ph(_mm_set_ss(x), 0), 0)
 #else
-#define FLOAT16_CAST(name, R, T, formula, eight, one) CAST(name, R, T, formula(x))
+#define FLOAT16_CAST(name, R, T, formula, many, one) CAST(name, R, T, formula(x))
 #endif
-FLOAT16_CAST(to_float32_FLOAT16, float, uint16_t, weir_widen_float16, WIDEN_8, _cvtsh_ss)
-FLOAT16_CAST(to_float16_FLOAT32, uint16_t, float, weir_narrow_float16, NARROW_8, NARROW_1)
+FLOAT16_CAST(to_float32_FLOAT16, float, uint16_t, weir_widen_float16, WIDEN, _cvtsh_ss)
+FLOAT16_CAST(to_float16_FLOAT32, uint16_t, float, weir_narrow_float16, NARROW, NARROW_1)
 
 #define FROM(dtype, name) WEIR_ENTRY(dtype, , name)
 #define FROM_WIDE(name) WEIR_ENTRIES(name, WIDE) FROM(BOOL, name)

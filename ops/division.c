@@ -29,25 +29,29 @@ WEIR_INLINE int64_t floor_modulo64(int64_t x, int64_t y) {
   return IS_ACROSS(remainder, y) ? remainder + y : remainder;
 }
 
-/* Vectors cannot divide integers, but a double holds enough of the quotient of two int32s. */
+/* Vectors cannot divide integers, but a double holds enough of the quotient of two int32s. It
+ * comes from a reciprocal, which one divisor needs only once. A nudge makes up for the rounding,
+ * and is too small to reach the next integer. */
+
+WEIR_INLINE int32_t whole32(double quotient, int32_t x, int32_t y) {
+  return (y == 0) | (y == -1) ? (int32_t)-WEIR_WRAPS(x) : (int32_t)quotient;
+}
 
 WEIR_INLINE int32_t divide32(int32_t x, int32_t y) {
-  const double quotient = (double)x / y;
-  return (int32_t)(fabs(quotient) < 0x1p31 ? quotient : -0x1p31);
+  return whole32(x * ((1 + 0x1p-40) / y), x, y);
+}
+
+WEIR_INLINE int32_t floor_divide32(int32_t x, int32_t y) {
+  const double reciprocal = 1.0 / y;
+  return whole32(floor(x * reciprocal + fabs(reciprocal) / 2), x, y);
 }
 
 WEIR_INLINE int32_t modulo32(int32_t x, int32_t y) {
   return (int32_t)(WEIR_WRAPS(x) - (uint32_t)divide32(x, y) * WEIR_WRAPS(y));
 }
 
-WEIR_INLINE int32_t floor_divide32(int32_t x, int32_t y) {
-  const int32_t remainder = modulo32(x, y);
-  return (int32_t)((uint32_t)divide32(x, y) - IS_ACROSS(remainder, y));
-}
-
 WEIR_INLINE int32_t floor_modulo32(int32_t x, int32_t y) {
-  const int32_t remainder = modulo32(x, y);
-  return remainder + (IS_ACROSS(remainder, y) ? y : 0);
+  return (int32_t)(WEIR_WRAPS(x) - (uint32_t)floor_divide32(x, y) * WEIR_WRAPS(y));
 }
 
 #define FITS_INT32(x) (((x) > INT32_MIN) & ((x) <= INT32_MAX))
@@ -90,7 +94,15 @@ enum { STRETCH = 256 };
   }
 
 #define INTEGER_DIVISION(name)                                                               \
-  WEIR_LOOP(name##_INT32, int32_t, int32_t, int32_t, name##32(x, y), y == 0)                 \
+  WEIR_LOOP(name##_by_many, int32_t, int32_t, int32_t, name##32(x, y), y == 0)               \
+  WEIR_VECTORIZED(int, name##_INT32, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) {       \
+    const int32_t y = count ? *(const int32_t *)ys : 0;                                      \
+    if (!y || y == -1 || memcmp(ys, (const int32_t *)ys + 1, (count - 1) * sizeof y) != 0)   \
+      return name##_by_many[weir_vector_level()](out, xs, ys, zs, count);                    \
+    _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((int32_t *)out)[i] =             \
+        name##32(((const int32_t *)xs)[i], y);                                               \
+    return false;                                                                            \
+  }                                                                                          \
   TWO_WAY_LOOP(name##_INT64, int64_t, name##64(x, y), y == 0, FITS_INT32(x) & FITS_INT32(y), \
                name##32((int32_t)x, (int32_t)y))                                             \
   WEIR_QUICK(name##_INT32, 2, int32_t, int32_t, int32_t, name##64(x, y), y == 0)             \

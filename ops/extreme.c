@@ -59,14 +59,12 @@ typedef void finder(int64_t *found, const void *data, int64_t count, int64_t len
       const Key top = name##_top(in + begin, WEIR_MIN(STRETCH, length - begin), sign);             \
       if (top > best) best = top, place = begin;                                                   \
     }                                                                                              \
-    for (; place >= 0; place += LANES) {                                                           \
-      const int64_t at = WEIR_MIN(place, length - LANES);                                          \
-      uint32_t equal = 0;                                                                          \
-      _Pragma("omp simd reduction(|:equal)") for (int j = 0; j < LANES; j++) equal |=              \
-          (uint32_t)((Key)key_of(in[at + j], sign) == best) << j;                                  \
-      if (equal) return at + __builtin_ctz(equal);                                                 \
-    }                                                                                              \
-    return 0;                                                                                      \
+    if (place < 0) return 0;                                                                       \
+    const int size = (int)WEIR_MIN(STRETCH, length - place);                                       \
+    int first = size;                                                                              \
+    for (int j = 0; j < size; j++)                                                                 \
+      first = WEIR_MIN(first, (Key)key_of(in[place + j], sign) == best ? j : size);                \
+    return place + first;                                                                          \
   }                                                                                                \
   WEIR_INLINE void name##_columns(int64_t *found, const T *in, int64_t count, int64_t length,      \
                                   int64_t step, Key sign) {                                        \
@@ -79,7 +77,7 @@ typedef void finder(int64_t *found, const void *data, int64_t count, int64_t len
       SIMD for (int64_t j = 0; j < count * abreast; j++) {                                         \
         const Key key = (Key)key_of(in[row * step + j], sign), old = best[j];                      \
         const int64_t place = found[j];                                                            \
-        found[j] = key > old ? row : place;                                                        \
+        found[j] = WEIR_MAX(place, -(int64_t)(key > old) & row); /* With no branch. */             \
         best[j] = key > old ? key : old;                                                           \
       }                                                                                            \
     }                                                                                              \

@@ -143,15 +143,15 @@ static weir_status where_shape(const weir_call *call, int output, weir_shape *sh
  */
 static int list_nonzero(const weir_tensor *input, int64_t begin, int count, int *offsets) {
   const int sign_bits = weir_dtype_in(input->dtype, WEIR_FLOATS);
-  int found = 0;
+  ptrdiff_t found = 0;
 #define LIST_NONZERO(T)                                             \
-  for (int i = 0; i < count; i++) {                                 \
+  _Pragma("GCC unroll 4") for (int i = 0; i < count; i++) {         \
     T bits;                                                         \
     memcpy(&bits, (const T *)input->data + begin + i, sizeof bits); \
     offsets[found] = i;                                             \
-    found += (T)(bits << sign_bits) != 0;                           \
+    found += (bits & (T)((T)-1 >> sign_bits)) != 0;                 \
   }                                                                 \
-  return found
+  return (int)found
   switch (weir_dtypes[input->dtype].size) {
     case 1: LIST_NONZERO(uint8_t);
     case 2: LIST_NONZERO(uint16_t);
@@ -167,11 +167,13 @@ static weir_status where_kernel(weir_call *call) {
   const int64_t *dims = input->shape.dims, width = dims[last];
   int64_t *out = call->outputs[0]->data;
   int64_t position[WEIR_MAX_RANK] = {0}, row_start = 0; /* Of the latest row with a match. */
+  int found = 1;
   for (int64_t begin = 0; begin < input->count; begin += BLOCK) {
     int offsets[BLOCK];
     const int count = (int)WEIR_MIN(BLOCK, input->count - begin);
-    if (count == BLOCK && !weir_scan(input, not_zero, begin, begin + count)) continue;
-    const int found = list_nonzero(input, begin, count, offsets);
+    /* A scan passes quickly over zeros, which are likely after a block of them. */
+    if (!found && !weir_scan(input, not_zero, begin, begin + count)) continue;
+    found = list_nonzero(input, begin, count, offsets);
     for (int i = 0; i < found && !last; i++) *out++ = begin + offsets[i];
     for (int i = 0; i < found && last; i++) {
       const int64_t at = begin + offsets[i];

@@ -63,7 +63,16 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
       (void *totals, const void *data, int64_t count, int64_t stride, int64_t width, bool fresh), \
       (totals, data, count, stride, width, fresh)) {                                              \
     Total *out = totals;                                                                          \
-    for (int64_t row = 0; row < count; row++, fresh = false) {                                    \
+    int64_t row = 0;                                                                              \
+    for (; row + 4 <= count; row += 4, fresh = false) {                                           \
+      const T *in = (const T *)data + row * stride;                                               \
+      SIMD for (int64_t j = 0; j < width; j++) {                                                  \
+        Total total = fresh ? (Total)(identity) : out[j];                                         \
+        total = name##_step(name##_step(total, in[j]), in[stride + j]);                           \
+        out[j] = name##_step(name##_step(total, in[2 * stride + j]), in[3 * stride + j]);         \
+      }                                                                                           \
+    }                                                                                             \
+    for (; row < count; row++, fresh = false) {                                                   \
       const T *in = (const T *)data + row * stride;                                               \
       SIMD for (int64_t j = 0; j < width; j++) out[j] =                                           \
           name##_step(fresh ? (Total)(identity) : out[j], in[j]);                                 \

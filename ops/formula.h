@@ -129,6 +129,7 @@ extern const weir_elementwise weir_add, weir_relu, weir_square;
 extern const weir_elementwise weir_divide, weir_floor_divide, weir_modulo, weir_floor_modulo;
 extern const weir_elementwise weir_exp, weir_log, weir_log1p, weir_sin, weir_cos, weir_tanh;
 extern const weir_elementwise weir_sigmoid, weir_power;
+extern const weir_elementwise weir_exp_in_range; /* Slow where the result is 0 or infinite. */
 extern const weir_elementwise weir_casts[WEIR_DTYPE_COUNT]; /* By the dtype of the result. */
 
 /* For other kernels: an op of one operand that cannot fail, over an array of a wide dtype. */

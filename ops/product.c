@@ -51,9 +51,13 @@ enum {
   WEIR_INLINE T name##_dot(const weir_product *block, int64_t row, int64_t column) {               \
     const T *a = (const T *)block->left.data + row * block->left.across;                           \
     const T *b = (const T *)block->right.data + column * block->right.across;                      \
-    T sum = 0;                                                                                     \
-    _Pragma("omp simd reduction(+:sum)") for (int64_t k = 0; k < block->depth; k++) sum +=         \
-        a[k] * b[k];                                                                               \
+    enum { WIDTH = PANEL_BYTES / 2 / sizeof(T) };                                                  \
+    T sums[WIDTH], sum = 0;                                                                        \
+    int64_t k = 0;                                                                                 \
+    EACH_COLUMN sums[j] = 0;                                                                       \
+    for (; k + WIDTH <= block->depth; k += WIDTH) EACH_COLUMN sums[j] += a[k + j] * b[k + j];      \
+    if (k) _Pragma("omp simd reduction(+:sum)") for (int j = 0; j < WIDTH; j++) sum += sums[j];    \
+    for (; k < block->depth; k++) sum += a[k] * b[k];                                              \
     return sum;                                                                                    \
   }                                                                                                \
   WEIR_VECTORIZED(void, name, (const weir_product *block), (block)) {                              \

@@ -31,7 +31,7 @@ typedef struct {
       const T peak = peaks[row];                                                                \
       EACH_IN_ROW out[i] = WEIR_MAX(least, in[i] - peak);                                       \
     }                                                                                           \
-    weir_apply(&weir_exp, dtype, out, out, rows *length);                                       \
+    weir_apply(&weir_exp_in_range, dtype, out, out, rows *length);                              \
     weir_fold_rows(&weir_sum_folds[dtype], dtype, sums, out, rows, length);                     \
     for (int64_t row = 0; row < rows; row++) {                                                  \
       const T peak = peaks[row], sum = (T)sums[row];                                            \

@@ -93,6 +93,54 @@ TEST(a_fast_remainder_is_exactly_that_of_libm) {
     if (!agree(got[i], fmod(xs[i], ys[i]), 0)) ck_abort_msg("%a %% %a", xs[i], ys[i]);
 }
 
+TEST(int32_division_is_exact_at_and_beside_every_kind_of_multiple) {
+  static const int32_t corners[] = {1, -1, 2, 3, -3, 49, INT32_MAX, INT32_MIN, INT32_MIN + 1};
+  for (int round = 0; round < 400; round++) {
+    const int64_t y = round < WEIR_LENGTH(corners)
+                          ? corners[round]
+                          : (1 + random_below(INT32_MAX >> round % 30)) * (round % 4 ? 1 : -1);
+    weir_tensor *x = zeros_of(WEIR_INT32, DIMS(300)), *ys = zeros_of(WEIR_INT32, DIMS(300));
+    int32_t *xs = x->data;
+    for (int i = 0; i < 300; i++) {
+      const int64_t near = (2 * random_below(INT32_MAX) - INT32_MAX) / y * y + i % 3 - 1;
+      xs[i] = i < WEIR_LENGTH(corners) ? corners[i] : (int32_t)near;
+      ((int32_t *)ys->data)[i] = (int32_t)y;
+    }
+    if (round % 7 == 6) ((int32_t *)ys->data)[299] = 5; /* No longer one divisor for all. */
+    const int32_t *cut = trial_output((trial){"Div", {x, ys}, {{"T", WEIR_INT32}}})->data;
+    const int32_t *down = trial_output((trial){"FloorDiv", {x, ys}, {{"T", WEIR_INT32}}})->data;
+    for (int i = 0; i < 300; i++) {
+      const int64_t by = ((int32_t *)ys->data)[i], quotient = xs[i] / by;
+      if (cut[i] != (int32_t)quotient || down[i] != (int32_t)(quotient - (xs[i] % by * by < 0)))
+        ck_abort_msg("%d / %" PRId64, xs[i], by);
+    }
+  }
+}
+
+TEST_EACH(an_angle_of_any_size_keeps_its_accuracy, 2) {
+  weir_tensor *x = zeros_of(WEIR_FLOAT32, DIMS(20000));
+  float *xs = x->data;
+  for (int i = 0; i < 20000; i++)
+    xs[i] = i % 2 ? ldexpf((float)(random_below(1 << 24) - (1 << 23)), (int)random_below(125) - 20)
+                  : (float)((double)random_below(1000000) * M_PI_2); /* Near the zeros. */
+  const float *got = trial_output((trial){_i ? "Cos" : "Sin", {x}, {{"T", WEIR_FLOAT32}}})->data;
+  for (int i = 0; i < 20000; i++)
+    if (!agree(got[i], (_i ? cos : sin)(xs[i]), 5e-7)) ck_abort_msg("%a gives %a", xs[i], got[i]);
+}
+
+TEST(a_float_power_is_that_of_libm_in_every_corner) {
+  static const float values[] = {0,  -0.0F, 1,    -1,     2,     -2,     3,        -3,        10,
+                                 15, 0.5F,  -149, 1e-40F, 1e30F, -1e30F, INFINITY, -INFINITY, NAN};
+  enum { COUNT = WEIR_LENGTH(values) };
+  weir_tensor *x = zeros_of(WEIR_FLOAT32, DIMS(COUNT, 1)), *y = zeros_of(WEIR_FLOAT32, DIMS(COUNT));
+  memcpy(x->data, values, sizeof values);
+  memcpy(y->data, values, sizeof values);
+  const float *got = trial_output((trial){"Pow", {x, y}, {{"T", WEIR_FLOAT32}}})->data;
+  for (int i = 0; i < COUNT * COUNT; i++)
+    if (!agree(got[i], (float)pow(values[i / COUNT], values[i % COUNT]), 0))
+      ck_abort_msg("%g ^ %g gives %g", values[i / COUNT], values[i % COUNT], got[i]);
+}
+
 /* Where an element of a broadcast result comes from in one input. */
 static int64_t source_of(int64_t index, const weir_shape *whole, const weir_shape *shape) {
   int64_t source = 0, stride = 1;
@@ -180,6 +228,17 @@ TEST(a_quick_function_gives_way_to_a_tensor_or_a_failure) {
   ck_assert_int_eq(slots[0].int32, INT32_MIN);
   ck_assert(!weir_quick_of(same("BiasAdd", 2, WEIR_FLOAT32)));
   ck_assert(!weir_quick_of(same("AddN", 3, WEIR_FLOAT32)));
+}
+
+TEST(to_bool_is_quick_for_scalars_alone) {
+  weir_slot slots[2] = {{.flag = false}, {.float32 = NAN}};
+  const weir_node *node = node_of("ToBool", 1, WEIR_FLOAT32, WEIR_BOOL);
+  const weir_instruction at = {weir_quick_of(node), 0, {sizeof *slots}};
+  ck_assert_ptr_eq(at.quick(&at, (char *)slots, 1), &at + 1);
+  ck_assert(slots[0].flag);
+  slots[1].tensor = zeros_of(WEIR_FLOAT32, DIMS(1));
+  ck_assert_ptr_eq(at.quick(&at, (char *)slots, 1), &at);
+  ck_assert(!weir_fusable(node));
 }
 
 static weir_status split_in_two(const weir_call *call, int64_t count, double item_ns,

@@ -71,6 +71,19 @@ function sample(controls) {
   return points;
 }
 
+/** A line as short paths. A browser works out every dash of a path that is even partly in sight,
+ * so long dashed edges would make each step slow.
+ * @param {Point[]} points */
+function stretches(points) {
+  const paths = [];
+  for (let first = 0, last = 1; last < points.length; last++) {
+    if (last + 1 < points.length && distance(points[first], points[last]) < 300) continue;
+    paths.push(`M${points.slice(first, last + 1).map(({x, y}) => [x.toFixed(1), y.toFixed(1)])}`);
+    first = last;
+  }
+  return paths;
+}
+
 /** A value as it fits on an edge.
  * @param {Token} token */
 function shortValue(token) {
@@ -216,8 +229,9 @@ function drawEdge(lines, tags, {node, index, input, controls, tip, room}, taken)
   const end = controls[controls.length - 1];
   const group = shape(lines, 'g', {});
   const curve = controls.map(({x, y}, i) => `${['M', 'C'][i] || ''}${x} ${y}`).join(' ');
-  const control = input.control;
-  shape(group, 'path', {class: control ? 'line control' : 'line', d: curve});
+  const [control, points] = [input.control, sample(controls)];
+  if (!control) shape(group, 'path', {class: 'line', d: curve});
+  else for (const d of stretches(points)) shape(group, 'path', {class: 'line control', d});
   const isPredicate = node.role === 'switch' && index === 1;
   const turn = Math.atan2(tip.y - end.y, tip.x - end.x) * 180 / Math.PI;
   shape(group, 'path', {
@@ -225,7 +239,6 @@ function drawEdge(lines, tags, {node, index, input, controls, tip, room}, taken)
     d: isPredicate ? 'M-1 0l-5-4-5 4 5 4z' : 'M-1 0l-7-3.5v7z',
     transform: `translate(${tip.x} ${tip.y}) rotate(${turn})`,
   });
-  const points = sample(controls);
   const at = findRoom(points, room || points[points.length >> 1], input.columns, taken);
   const from = `translate(${points[0].x - at.x}px, ${points[0].y - at.y}px)`;
   return {node, index, group, control, from, tag: drawTag(tags, at, true)};
@@ -238,6 +251,10 @@ function iterationText({path, oldest, newest}) {
   if (oldest > newest) return `${shown}, over`;
   return newest > oldest ? `${shown} (${oldest}–${newest} open)` : shown;
 }
+
+/** A large graph takes too long to paint for that to be done at every frame. */
+const mayAnimate = () =>
+  page.nodes.length <= 100 && !matchMedia('(prefers-reduced-motion: reduce)').matches;
 
 class Picture {
   constructor() {
@@ -285,7 +302,7 @@ class Picture {
   /** Shows tokens leaving a node.
    * @param {GraphNode} source */
   send(source) {
-    if (matchMedia('(prefers-reduced-motion: reduce)').matches) return;
+    if (!mayAnimate()) return;
     for (const {node, index, from, tag} of this.edges)
       if (node.inputs[index].node === source.id)
         tag.group.animate({transform: [from, 'none'], opacity: [0, 1]},
@@ -385,7 +402,8 @@ class Camera {
       return view / 2 - this.scale * Math.max(half - slack, Math.min(half + slack, middle));
     };
     this.move(offset(centre.x, whole.x, whole.width, this.svg.clientWidth) - this.x,
-        offset(centre.y, whole.y, whole.height, this.svg.clientHeight) - this.y, 'gliding');
+        offset(centre.y, whole.y, whole.height, this.svg.clientHeight) - this.y,
+        mayAnimate() ? 'gliding' : '');
   }
 }
 

@@ -85,12 +85,14 @@ static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
   /* Room for values doubles the ranks, and the best layout of a large graph takes minutes. */
   const int edges = count_edges(notes->picture, false);
   const bool with_care = edges <= MOST_EDGES_WITH_CARE;
-  fprintf(
-      stream,
-      "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
-      "  edge [arrowsize=0.7];\n",
-      with_care ? "ranksep=0.34" : "ranksep=0.6, nodesep=0.7, nslimit=0.2, nslimit1=2, mclimit=0.1",
-      edges <= MOST_CURVED_EDGES ? "spline" : "line");
+  fprintf(stream,
+          "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
+          "  edge [arrowsize=0.7];\n",
+          with_care ? "ranksep=0.34" : "ranksep=0.6, nodesep=0.7, nslimit1=2, mclimit=0.1",
+          edges <= MOST_CURVED_EDGES ? "spline" : "line");
+  /* Straightening a sparse graph pays for itself, because crooked edges are slow to route. */
+  if (!with_care)
+    fprintf(stream, "  nslimit=%s;\n", 2 * edges <= 3 * notes->picture->shown_count ? "1" : "0.2");
   const dot_style sizes = {size_frame, size_node, size_edge, with_care ? notes : NULL};
   WEIR_TRY(put_dot(stream, notes->picture, &sizes));
   fputs("}\n", stream);

@@ -34,7 +34,7 @@ WEIR_INLINE int64_t floor_modulo64(int64_t x, int64_t y) {
  * and is too small to reach the next integer. */
 
 WEIR_INLINE int32_t whole32(double quotient, int32_t x, int32_t y) {
-  return (y == 0) | (y == -1) ? (int32_t)-WEIR_WRAPS(x) : (int32_t)quotient;
+  return ((y == 0) | (y == -1)) ? (int32_t)-WEIR_WRAPS(x) : (int32_t)quotient;
 }
 
 WEIR_INLINE int32_t divide32(int32_t x, int32_t y) {

@@ -203,7 +203,7 @@ WEIR_VECTORIZED(int, power_FLOAT32, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, coun
     CALL(library_exp2_FLOAT64, values, values, float);
     if (found)
       EACH(float, const float answer = (float)values[i];
-           const float size = (y == 0) | (fabs(x) == 1) ? 1 : answer;
+           const float size = ((y == 0) | (fabs(x) == 1)) ? 1 : answer;
            ((float *)out)[first + i] = POWER(size))
     else
       EACH(float, ((float *)out)[first + i] = (float)values[i])

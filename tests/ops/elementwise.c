@@ -137,7 +137,7 @@ TEST(a_float_power_is_that_of_libm_in_every_corner) {
   memcpy(y->data, values, sizeof values);
   const float *got = trial_output((trial){"Pow", {x, y}, {{"T", WEIR_FLOAT32}}})->data;
   for (int i = 0; i < COUNT * COUNT; i++)
-    if (!agree(got[i], (float)pow(values[i / COUNT], values[i % COUNT]), 0))
+    if (!agree(got[i], (float)pow((double)values[i / COUNT], values[i % COUNT]), 0))
       ck_abort_msg("%g ^ %g gives %g", values[i / COUNT], values[i % COUNT], got[i]);
 }
 

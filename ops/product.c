@@ -12,7 +12,8 @@
 #include "ops/onednn.h"
 
 enum {
-  LARGE = 1 << 20, /* Terms. Fewer take microseconds, and oneDNN takes milliseconds to start. */
+  SMALL = 1 << 16, /* Terms. Fewer are not worth cutting up. */
+  LARGE = 1 << 20, /* Fewer take microseconds, and oneDNN takes milliseconds to start. */
   BLOCK_ROWS = 128,
   BLOCK_COLUMNS = 256,
   ROWS = 4, /* Whose sums are kept in registers together. */
@@ -155,11 +156,12 @@ weir_status weir_product_run(const weir_call *call, const weir_product *product)
     memset(product->out, 0, rows * columns * weir_dtypes[product->dtype].size);
     return WEIR_OK;
   }
-  if (terms < LARGE) {
+  if (terms < SMALL) {
     multiply(product);
     return WEIR_OK;
   }
-  job work = {product, (columns - 1) / BLOCK_COLUMNS + 1, product->dtype == WEIR_FLOAT32};
+  job work = {product, (columns - 1) / BLOCK_COLUMNS + 1,
+              product->dtype == WEIR_FLOAT32 && terms >= LARGE};
   if (work.by_library) WEIR_TRY(weir_onednn_open());
   const int64_t blocks = ((rows - 1) / BLOCK_ROWS + 1) * work.blocks_in_row;
   WEIR_TRY(weir_call_split(call, blocks, weir_product_ns(product) / (double)blocks, multiply_blocks,

@@ -303,7 +303,7 @@ static weir_status measure_call(weir_draft *draft, weir_body *body, const weir_d
   enum { STEERING = 5 };
   weir_body *function;
   body->size += STEERING * (call->base.input_count + call->base.output_count + 1LL);
-  for (int i = 0; body->size <= WEIR_MOST_NODES; i++) {
+  for (int i = 0; body->size <= WEIR_MOST_NODES && body->edges <= WEIR_MOST_EDGES; i++) {
     WEIR_TRY(weir_callee(draft, call, i, &function));
     if (!function) return WEIR_OK;
     if (function->open) return weir_draft_blame(draft, call, recursion(function, here));
@@ -314,13 +314,15 @@ static weir_status measure_call(weir_draft *draft, weir_body *body, const weir_d
                     WEIR_DEEPEST_CALLS));
     WEIR_TRY(bind_body(draft, function, here));
     body->size += function->size + function->results.count + 2;
+    body->edges += function->edges;
     body->height = WEIR_MAX(body->height, function->height + 1);
   }
+  const bool nodes = body->size > WEIR_MOST_NODES;
   return weir_draft_blame(
       draft, call,
       weir_fail(WEIR_RESOURCE_EXHAUSTED,
-                "with its calls inlined, the graph would be past the limit of %d nodes",
-                WEIR_MOST_NODES));
+                "with its calls inlined, the graph would be past the limit of %d %s",
+                nodes ? WEIR_MOST_NODES : WEIR_MOST_EDGES, nodes ? "nodes" : "edges"));
 }
 
 static weir_status bind_body(weir_draft *draft, weir_body *body, const caller *outer) {
@@ -329,6 +331,8 @@ static weir_status bind_body(weir_draft *draft, weir_body *body, const caller *o
   WEIR_TRY(bind_names(draft, body));
   body->bound = body->open = true;
   body->size = body->nodes.count;
+  for (int i = 0; i < body->nodes.count; i++)
+    body->edges += weir_edge_count(&body->nodes.items[i].base);
   for (int i = 0; i < body->nodes.count; i++)
     if (body->nodes.items[i].base.op->role == WEIR_ROLE_CALL)
       WEIR_TRY(measure_call(draft, body, &body->nodes.items[i], &here));

@@ -22,6 +22,7 @@ enum {
   WEIR_MOST_NODES = 20000000,
   WEIR_MOST_OUTPUTS = 1000000, /* Of one node. */
   WEIR_MOST_PORTS = 100000000,
+  WEIR_MOST_EDGES = 200000000,
   WEIR_DEEPEST_CALLS = 100,
 };
 
@@ -78,7 +79,7 @@ typedef struct weir_body {
   int argument_count;                /* The first nodes are the arguments. */
   weir_source_list results, effects; /* Push onto these. An effect is "n" or "^n". */
   weir_table names, arguments;       /* The rest belongs to the stages. */
-  int64_t size;
+  int64_t size, edges;
   int height;
   bool bound, open;
 } weir_body;

@@ -48,6 +48,7 @@ static bool split(outcome *result) {
   lseek(STDIN_FILENO, 0, SEEK_SET);
   const pid_t child = fork();
   if (!child) {
+    atexit(faults_stop); /* Counting coverage allocates too. */
     alarm(PATIENCE_SECONDS);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);

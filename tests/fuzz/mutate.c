@@ -43,7 +43,22 @@ static place pick(cJSON *root, const char *key, int type) {
 
 /* ---- New values ---- */
 
+/* A list of small integers, as for axes and sizes, or a tensor that has it as its shape. */
+static cJSON *small_tensor(void) {
+  const bool shaped = below(2);
+  int sizes[5];
+  const int count = below(WEIR_LENGTH(sizes) + 1);
+  for (int i = 0; i < count; i++) sizes[i] = !below(16) ? 67 : shaped ? below(4) : below(7) - 2;
+  cJSON *list = cJSON_CreateIntArray(sizes, count);
+  if (!shaped) return list;
+  cJSON *tensor = cJSON_CreateObject();
+  cJSON_AddItemToObject(tensor, "shape", list);
+  cJSON_AddNumberToObject(tensor, "values", below(3));
+  return tensor;
+}
+
 static cJSON *odd_value(const cJSON *old) {
+  if (old->type & (cJSON_Array | cJSON_Object) && below(3)) return small_tensor();
   static const char *const numbers[] = {
       "0",   "1",   "-1",    "2",          "-2",         "3",           "16",    "17",
       "0.5", "255", "65536", "2147483647", "4294967296", "-2147483648", "1e308", "1000"};
@@ -90,8 +105,8 @@ static cJSON *edge_to(const cJSON *name) {
 }
 
 static cJSON *respell(const cJSON *string) {
-  char text[256] = "";
-  strncat(text, string->valuestring, sizeof text - 1);
+  char text[256];
+  snprintf(text, sizeof text, "%s", string->valuestring);
   text[LLVMFuzzerMutate((uint8_t *)text, strlen(text), sizeof text - 1)] = 0;
   return cJSON_CreateString(text);
 }

@@ -17,6 +17,7 @@ import numpy
 ROOT = Path(__file__).resolve().parents[2]
 WEIR, FOLDER = sys.argv[1], Path(sys.argv[2])
 LARGEST = 40000  # Larger seeds are slow, and hold little that is new.
+kinds = set()
 words = {"NaN", "-Infinity", "\\u0000", "\\ud83d\\ude00", "1e999", "9223372036854775808", "True",
          "False", "<f2", ">i8", "|b1", "<U1", "|S1", "|V2", "<u8", "(0, 2)"}
 
@@ -39,8 +40,25 @@ def npy(array):
     return stream.getvalue()
 
 
+def add_lone_nodes(nodes, feed):
+    """Each node that takes only feeds, with their values in place: the quickest way to a kernel."""
+    values = {node["name"]: {"dtype": node.get("attrs", {}).get("dtype", "float32"), **value}
+              for node in nodes if node.get("op") == "Placeholder" and node["name"] in feed
+              for given in [feed[node["name"]]]
+              for value in [given if isinstance(given, dict) else {"values": given}]}
+    for node in nodes:
+        inputs = [values.get(one) if isinstance(one, str) else one
+                  for one in node.get("inputs", [])]
+        kind = node.get("op"), len(inputs), *node.get("attrs", {})
+        if inputs and None not in inputs and kind not in kinds:
+            kinds.add(kind)
+            add("graph", [{**node, "inputs": inputs}])
+
+
 def add_native(document, steps):
     graph = {key: value for key, value in document.items() if key not in ("doc", "cases")}
+    for step in steps:
+        add_lone_nodes(graph.get("nodes", []), step.get("feed", {}))
     for step in steps[:2]:
         line = {"feed": {**graph.get("feed", {}), **step.get("feed", {})},
                 "fetch": list(step.get("expect", graph.get("fetch", [])))}

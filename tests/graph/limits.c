@@ -51,6 +51,17 @@ static void write_calls(FILE *stream, int depth, int width) {
   fputs("}}", stream);
 }
 
+/* Calls, `calls` times, a function whose one node has that many inputs. */
+static void write_wide_calls(FILE *stream, int calls, int inputs) {
+  fputs(quoted("{`functions`: {`f`: {`nodes`: [{`name`: `sum`, `op`: `AddN`, `inputs`: "), stream);
+  for (int i = 0; i < inputs; i++) fputs(i ? ",1" : "[1", stream);
+  fputs(quoted("]}]}}, `nodes`: "), stream);
+  for (int i = 0; i < calls; i++)
+    fprintf(stream, "%c{\"name\": \"%d\", \"op\": \"PartitionedCall\", \"attrs\": {\"f\": \"f\"}}",
+            i ? ',' : '[', i);
+  fputs("]}", stream);
+}
+
 static void write_brackets(FILE *stream, int depth, int bracket) {
   for (int i = 0; i < depth; i++) fputc(bracket, stream);
 }
@@ -94,6 +105,8 @@ TEST(nesting_and_inlining_have_limits) {
                 "limit of 100 levels");
   expect_status(load_written(write_calls, 80, 2), WEIR_RESOURCE_EXHAUSTED,
                 "with its calls inlined");
+  expect_status(load_written(write_wide_calls, 4001, 50000), WEIR_RESOURCE_EXHAUSTED,
+                "limit of 200000000 edges");
   expect_status(load_written(write_brackets, 100000, '['), WEIR_INVALID_ARGUMENT, "limit of 200");
 }
 
@@ -118,10 +131,14 @@ TEST(nodes_have_a_limit) {
 TEST(a_file_that_is_too_large_is_not_read) {
   char path[] = "/tmp/weir-test-XXXXXX";
   const int file = mkstemp(path);
+  static const char start[] = "\x93NUMPY\2\0\1\0\x10"; /* Its header has 2^20 + 1 bytes. */
+  ck_assert(write(file, start, sizeof start) == sizeof start);
   ck_assert(!ftruncate(file, (1 << 30) + 1) && !close(file));
   weir_set_memory_limit(1 << 20);
   expect_status(weir_graph_load(path, &(weir_graph *){0}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
   expect_status(weir_cases_load(path, &(weir_cases *){0}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
+  expect_status(weir_tensor_read_npy(path, 0, &(weir_tensor *){0}), WEIR_INVALID_ARGUMENT,
+                "limit of 1048576");
   ck_assert(!unlink(path));
 }
 
@@ -146,5 +163,24 @@ TEST(a_tensor_that_doubles_for_ever_passes_the_memory_limit) {
   for (int i = 0; i < WEIR_LENGTH(runs); i++)
     expect_status(runs[i](graph, weir_graph_request(graph), stdout), WEIR_RESOURCE_EXHAUSTED,
                   "would pass the memory limit");
+  weir_graph_destroy(graph);
+}
+
+TEST(adding_lists_of_lists_has_a_limit) {
+  weir_graph *graph = load(
+      "{`functions`: {"
+      "  `more`: {`inputs`: [`i`, `old`], `outputs`: [`less`], `nodes`: ["
+      "    {`name`: `less`, `op`: `Less`, `inputs`: [`i`, 101]}]},"
+      "  `nest`: {`inputs`: [`i`, `old`], `outputs`: [`next`, `new`], `nodes`: ["
+      "    {`name`: `next`, `op`: `Add`, `inputs`: [`i`, 1]},"
+      "    {`name`: `list`, `op`: `EmptyTensorList`, `inputs`: [-1, -1],"
+      "     `attrs`: {`element_dtype`: `variant`}},"
+      "    {`name`: `new`, `op`: `TensorListPushBack`, `inputs`: [`list`, `old`]}]}},"
+      " `nodes`: [{`name`: `empty`, `op`: `EmptyTensorList`, `inputs`: [-1, -1],"
+      "   `attrs`: {`element_dtype`: `variant`}},"
+      "  {`name`: `loop`, `op`: `While`, `inputs`: [0, `empty`],"
+      "   `attrs`: {`cond`: `more`, `body`: `nest`}},"
+      "  {`name`: `sum`, `op`: `AddN`, `inputs`: [`loop:1`, `loop:1`]}], `fetch`: [`sum`]}");
+  expect_status(run(graph), WEIR_INVALID_ARGUMENT, "nested past the limit of 100");
   weir_graph_destroy(graph);
 }

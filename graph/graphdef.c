@@ -272,8 +272,10 @@ static weir_status read_graph_field(weir_json *json, const char *key, void *cont
 static void widen_placeholders(const weir_body *body) {
   for (int i = 0; i < body->nodes.count; i++) {
     const weir_draft_node *node = &body->nodes.items[i];
-    if (strcmp(node->base.op->name, "Placeholder") != 0) continue;
-    weir_attr *shape = &node->attrs[weir_attr_index(node->base.op, "shape")];
+    const int index =
+        weir_attr_index(node->base.op, "shape"); /* None on a dtype that weir lacks. */
+    if (index < 0 || strcmp(node->base.op->name, "Placeholder") != 0) continue;
+    weir_attr *shape = &node->attrs[index];
     if (shape->shape && !shape->shape->rank) shape->shape = &weir_unknown_shape;
   }
 }

@@ -110,7 +110,8 @@ static void use_graph(const weir_graph *graph) {
   int count;
   const weir_node *nodes = weir_graph_nodes(graph, &count);
   for (int i = count - 1; i >= 0; i--) {
-    if (!strcmp(nodes[i].op->name, "Placeholder") && base.feed_count < MOST_FEEDS) {
+    if (!strcmp(nodes[i].op->name, "Placeholder") && weir_node_attr(&nodes[i], "shape") &&
+        base.feed_count < MOST_FEEDS) {
       names[base.feed_count] = nodes[i].name;
       feeds[base.feed_count++] = make_feed(&nodes[i]);
     }

@@ -32,6 +32,13 @@ TEST(too_little_memory_is_a_clean_error_at_any_point) {
   }
 }
 
+TEST(an_early_placeholder_may_have_a_dtype_that_weir_lacks) {
+  weir_graph *graph = load(
+      "{`node`: [{`name`: `x`, `op`: `Placeholder`, `attr`: {`dtype`: {`type`: `DT_UINT32`}}}]}");
+  expect_status(weir_graph_write(graph, WEIR_FORM_NATIVE, stdout), WEIR_NOT_FOUND, "uint32");
+  weir_graph_destroy(graph);
+}
+
 TEST(a_stream_that_fills_up_is_an_error) {
   weir_graph *graph = load(calling);
   for (weir_form form = WEIR_FORM_NATIVE; form <= WEIR_FORM_GRAPHDEF; form++) {

@@ -144,7 +144,7 @@ void weir_block_trim(void) {
 
 /* AddressSanitizer sees only the ends of a chunk, so under it each has one thing in it. */
 #ifdef WEIR_ADDRESS_SANITIZER
-enum { LARGEST_SHARED_CHUNK = 0 };
+enum { LARGEST_SHARED_CHUNK = 1 };
 #else
 enum { LARGEST_SHARED_CHUNK = MEGABYTE };
 #endif

@@ -56,9 +56,11 @@ static weir_status store(const weir_npy_header *header, void *element, weir_tens
                          int64_t index) {
   const weir_dtype dtype = tensor->dtype;
   if (dtype == WEIR_STRING) return store_string(header, element, tensor, index);
-  if (weir_dtype_in(header->dtype, WEIR_FLOATS))
-    return weir_convert_float(dtype, tensor->data, index,
-                              weir_load_number(header->dtype, element, 0));
+  if (weir_dtype_in(header->dtype, WEIR_FLOATS)) {
+    const double real = weir_load_number(header->dtype, element, 0);
+    WEIR_TRY(weir_convert_float(dtype, tensor->data, index, real));
+    return weir_tensor_note_overflow(tensor, index, real);
+  }
   int64_t value;
   if (header->kind == 'b')
     value = *(uint8_t *)element != 0;
@@ -70,7 +72,8 @@ static weir_status store(const weir_npy_header *header, void *element, weir_tens
     value = weir_load_integer(header->dtype, element, 0);
   if (header->kind == 'u' && value < 0)
     return WEIR_INVALID("%" PRIu64 " does not fit in int64, the widest integer", (uint64_t)value);
-  return weir_convert_integer(dtype, tensor->data, index, value);
+  WEIR_TRY(weir_convert_integer(dtype, tensor->data, index, value));
+  return weir_tensor_note_overflow(tensor, index, (double)value);
 }
 
 /* Walks a tensor's row-major indices in the order of the file. */
@@ -176,6 +179,7 @@ static weir_status read_tensor(FILE *stream, weir_dtype dtype, bool may_map,
   }
   WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &header.shape, out_tensor)
                                 : weir_tensor_allocate(NULL, dtype, &header.shape, out_tensor));
+  if (header.kind == 'u') (*out_tensor)->widened_size = header.size;
   return read_elements(stream, &header, *out_tensor);
 }
 

@@ -21,7 +21,9 @@ struct weir_tensor {
   size_t capacity; /* Bytes of storage after this header, unused if there is a `release`. */
   void (*release)(void *);
   void *context;
-  char *path; /* Of the file that it was read from, or NULL. */
+  char *path;           /* Of the file that it was read from, or NULL. */
+  double *overflows;    /* See weir_tensor_overflows. */
+  uint8_t widened_size; /* Of that file's elements, if weir lacks their unsigned type. */
   bool holds_strings;
   bool is_reference; /* Stands for the variable at `data`; see ops/variable.h. */
   weir_shape shape;
@@ -44,6 +46,9 @@ weir_status weir_tensor_view(weir_recycler *recycler, weir_tensor *base, int64_t
                              const weir_shape *shape, weir_tensor **out_tensor);
 void weir_tensor_recycle(weir_recycler *recycler, weir_tensor *tensor); /* Releases it. */
 void weir_recycler_empty(weir_recycler *recycler);
+
+/* After a number that was read has been stored: remembers it if it was too large for a float. */
+weir_status weir_tensor_note_overflow(weir_tensor *tensor, int64_t index, double read);
 
 /* For a string tensor that was filled by copying elements. Does nothing to any other. */
 void weir_tensor_hold_strings(weir_tensor *tensor);

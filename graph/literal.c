@@ -101,6 +101,7 @@ static weir_status store_float(weir_tensor *tensor, int64_t index, const cJSON *
   double real = NAN;
   if (!how->feed || !cJSON_IsNull(value)) WEIR_TRY(weir_json_real(value, &real));
   weir_store_float(tensor->dtype, tensor->data, index, real);
+  WEIR_TRY(weir_tensor_note_overflow(tensor, index, real));
   int64_t integer;
   if (!how->guessed || real != trunc(real) || !succeeds(weir_json_integer(value, &integer)))
     return WEIR_OK;
@@ -168,7 +169,7 @@ static weir_status fill_all(weir_tensor *tensor, const cJSON *values, const weir
     return weir_status_prefix(status, "element %s: ", WEIR_POSITION_TEXT(&tensor->shape, index));
   const size_t size = weir_dtype_size(tensor->dtype);
   for (; !status && index < tensor->count; index++) { /* One value fills the shape. */
-    if (tensor->dtype == WEIR_STRING)
+    if (tensor->dtype == WEIR_STRING || tensor->overflows)
       status = fill(tensor, &(int64_t){index}, values, how);
     else
       memcpy((char *)tensor->data + index * size, tensor->data, size);

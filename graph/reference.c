@@ -40,7 +40,7 @@ static int named_output(const weir_node *node, const char *text) {
 
 static weir_status no_such_output(const weir_reference *reference, const weir_node *node) {
   if (!node->output_count)
-    return WEIR_INVALID("'%s' has no outputs, being a %s; write \"^%s\" to run it", node->name,
+    return WEIR_INVALID("'%s' (%s) has no outputs; write \"^%s\" to run it", node->name,
                         node->op->name, node->name);
   weir_suggestion suggestion = {.wanted = reference->output};
   weir_status status = WEIR_INVALID("'%s' has no output '%s'; it has %d, numbered from 0 and named",
@@ -69,8 +69,14 @@ weir_status weir_reference_unknown(const weir_reference *reference, weir_code co
   char name[256];
   snprintf(name, sizeof name, "%.*s", (int)reference->length, reference->name);
   weir_suggestion suggestion = {.wanted = name};
-  for (int i = 0; i < count; i++)
-    weir_suggest(&suggestion, ((const weir_node *)((const char *)nodes + i * stride))->name);
+  for (int i = 0; i < count; i++) {
+    const char *candidate = ((const weir_node *)((const char *)nodes + i * stride))->name;
+    const char *slash = strrchr(candidate, '/');
+    weir_suggest(&suggestion, candidate);
+    /* A function's node has the name of its call before its own. */
+    if (slash && !strcmp(slash + 1, name) && (!suggestion.best || suggestion.distance))
+      suggestion = (weir_suggestion){name, candidate};
+  }
   return weir_status_suggest(
       weir_fail(code, "there is no node named '%.*s'", (int)reference->length, reference->name),
       &suggestion);

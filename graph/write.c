@@ -12,6 +12,12 @@ static void put_text(const char *text, FILE *stream) {
   weir_format_string(text, strlen(text), stream);
 }
 
+static weir_status check_text(const char *bytes, size_t length) {
+  return weir_is_utf8(bytes, length)
+             ? WEIR_OK
+             : WEIR_INVALID("a string is not UTF-8, so only a GraphDef can hold it");
+}
+
 /* ---- Tensors ---- */
 
 bool weir_tensor_is_uniform(const weir_tensor *tensor) {
@@ -37,8 +43,7 @@ static weir_status put_tensor(const weir_tensor *tensor, bool with_dtype, FILE *
   for (int64_t i = 0; tensor->dtype == WEIR_STRING && i < tensor->count; i++) {
     size_t length;
     const char *bytes = weir_tensor_string(tensor, i, &length);
-    if (!weir_is_utf8(bytes, length))
-      return WEIR_INVALID("a string is not UTF-8, so only a GraphDef can hold it");
+    WEIR_TRY(check_text(bytes, length));
   }
   const bool filled = tensor->count > MOST_REPEATED && weir_tensor_is_uniform(tensor);
   const bool with_shape = filled || !tensor->count;
@@ -72,7 +77,7 @@ static weir_status put_item(const weir_op *op, weir_attr_kind kind, weir_attr at
     case WEIR_ATTR_TYPE: put_text(weir_dtype_name(attr.dtype), stream); break;
     case WEIR_ATTR_SHAPE: put_shape(attr.shape, stream); break;
     case WEIR_ATTR_TENSOR: return put_tensor(attr.tensor, op->role != WEIR_ROLE_CONST, stream);
-    default: put_text(attr.text, stream);
+    default: WEIR_TRY(check_text(attr.text, strlen(attr.text))); put_text(attr.text, stream);
   }
   return WEIR_OK;
 }
@@ -158,6 +163,7 @@ static weir_status put_node(const weir_graph *graph, const weir_node *node, FILE
   fputs(weir_edge_count(node) ? "]" : "", stream);
   WEIR_TRY(put_attrs(node, graph->notes ? graph->notes[node->index] : NULL, stream));
   if (node->doc) {
+    WEIR_TRY(check_text(node->doc, strlen(node->doc)));
     fputs(", \"doc\": ", stream);
     put_text(node->doc, stream);
   }

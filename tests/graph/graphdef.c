@@ -39,6 +39,18 @@ TEST(an_early_placeholder_may_have_a_dtype_that_weir_lacks) {
   weir_graph_destroy(graph);
 }
 
+/* Two frames could otherwise come out with one name. */
+TEST(an_attribute_that_is_not_utf8_is_not_changed_by_writing) {
+  weir_graph *graph = load(
+      "{`node`: [{`name`: `x`, `op`: `Placeholder`, `attr`: {`dtype`: {`type`: 1}}},"
+      " {`name`: `in`, `op`: `Enter`, `input`: [`x`], `attr`: {`frame_name`: {`s`: `/w==`}}}]}");
+  FILE *stream = fopen("/dev/null", "w");
+  expect_status(weir_graph_write(graph, WEIR_FORM_NATIVE, stream), WEIR_INVALID_ARGUMENT, "UTF-8");
+  expect_ok(weir_graph_write(graph, WEIR_FORM_GRAPHDEF, stream));
+  fclose(stream);
+  weir_graph_destroy(graph);
+}
+
 TEST(a_stream_that_fills_up_is_an_error) {
   weir_graph *graph = load(calling);
   for (weir_form form = WEIR_FORM_NATIVE; form <= WEIR_FORM_GRAPHDEF; form++) {

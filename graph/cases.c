@@ -66,8 +66,9 @@ weir_status weir_read_token(const cJSON *value, weir_reading how, weir_holdings 
 static weir_status read_claimed(const reader *in, const cJSON *value, weir_claim *claim) {
   if (claim->kind == WEIR_CLAIM_FIRED) return weir_json_integer(value, &claim->count);
   const cJSON *list = claim->kind == WEIR_CLAIM_HISTORY ? value : weir_json_member(value, "one_of");
+  claim->has_choices = list && list != value;
   if (list && !cJSON_IsArray(list)) return weir_json_expected("a list of values", list);
-  if (list && list != value && (!list->child || value->child->next))
+  if (claim->has_choices && (!list->child || value->child->next))
     return WEIR_INVALID("\"one_of\" takes one value or more, and no other key beside it");
   const weir_edge *edge = &claim->edge;
   const weir_dtype dtype = edge->output < 0 ? WEIR_NO_DTYPE : edge->node->dtypes[edge->output];
@@ -78,6 +79,8 @@ static weir_status read_claimed(const reader *in, const cJSON *value, weir_claim
   claim->tokens = tokens;
   if (list) value = list->child;
   for (int i = 0; i < claim->count; i++, value = value->next) {
+    if (list && weir_json_member(value, "one_of"))
+      return WEIR_INVALID("\"one_of\" stands only for a whole value of \"expect\"");
     claim->typed |= weir_json_member(value, "dtype") != NULL;
     claim->in_file |= weir_json_member(value, "file") != NULL;
     WEIR_TRY(weir_read_token(value, how, in->holdings, &tokens[i]));
@@ -206,6 +209,13 @@ static weir_status add_step(const reader *in, const cJSON *const *members, weir_
   if (members[STEPS]) return WEIR_INVALID("a step cannot have \"steps\" of its own");
   if (members[ERROR] && members[LOAD_ERROR])
     return WEIR_INVALID("\"error\" and \"load_error\" cannot both hold; keep one");
+  if (members[ERROR] && first_of(members[EXPECT]))
+    return WEIR_INVALID(
+        "a run that fails has no outputs to \"expect\"; list their names in \"fetch\", or drop "
+        "\"error\"");
+  for (int key = EXPECT; members[LOAD_ERROR] && key <= FIRED; key++)
+    if (first_of(members[key]))
+      return WEIR_INVALID("\"%s\" and \"load_error\" cannot both hold; keep one", keys[key]);
   for (int key = ERROR; key <= LOAD_ERROR; key++) {
     if (!members[key]) continue;
     step.ending = key == ERROR ? WEIR_TO_FAIL : WEIR_NOT_TO_LOAD;

@@ -16,6 +16,23 @@ weir_status weir_check_report(weir_check *check, const char *kind, const weir_no
   return WEIR_OK;
 }
 
+weir_status weir_check_advise_edge(weir_check *check, weir_status fault, const weir_node *awaited,
+                                   weir_formula waiter) {
+  weir_verdict kills = WEIR_UNDECIDED;
+  if (check->liveness_known && check->outline.taken[awaited->index]) {
+    const weir_formula live = check->outline.liveness.nodes[awaited->index];
+    weir_status status =
+        weir_check_can(check, weir_formula_but_not(check->formulas, waiter, live), &kills);
+    if (status) return weir_status_first(status, fault);
+  }
+  if (kills == WEIR_CANNOT)
+    return weir_status_suffix(fault, "add \"^%s\" to the inputs of", awaited->name);
+  return weir_status_suffix(fault,
+                            "give \"^%s\" to a new ControlTrigger, since a dead '%s' would kill "
+                            "what waits for it directly, and add that as a control input of",
+                            awaited->name, awaited->name);
+}
+
 /* ---- What is checked ---- */
 
 /* A default outside any branch or loop is an input like any other: it is there to be fed. */
@@ -82,6 +99,22 @@ static bool is_guard(const weir_node *node) {
   return false;
 }
 
+static weir_status report_guard(weir_check *check, const weir_node *guard) {
+  const weir_outline *outline = &check->outline;
+  const weir_frame *frame =
+      &outline->frames.items[outline->taken[guard->index] ? outline->frame_of[guard->index] : 0];
+  weir_status fault = WEIR_INVALID(
+      "This %s never runs, for any feed: no fetch or effect depends on it. To make it run, %s%s",
+      guard->op->name, guard->output_count ? "use its output, or " : "",
+      frame->depth ? "" : "list it in \"effects\", or ");
+  fault =
+      weir_check_advise_edge(check, fault, guard, frame->repeats ? frame->continues : WEIR_ALWAYS);
+  return weir_check_report(
+      check, "unused-guard", guard,
+      weir_status_suffix(fault, frame->repeats ? " a NextIteration of its loop that is needed"
+                                               : " a later node that is needed"));
+}
+
 /* Also sets `needed`. */
 static weir_status check_guards(weir_check *check) {
   const weir_outline *outline = &check->outline;
@@ -94,17 +127,9 @@ static weir_status check_guards(weir_check *check) {
   mark_ancestors(outline, (weir_edges){outline->targets, outline->target_count}, check->needed,
                  waiting);
   mark_ancestors(outline, graph->init, set_up, waiting);
-  for (const weir_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-    if (check->needed[node->index] || set_up[node->index] || !is_guard(node)) continue;
-    const bool in_loop = outline->taken[node->index] && outline->frame_of[node->index];
-    WEIR_TRY(WEIR_REPORT(check, "unused-guard", node,
-                         "This %s never runs, for any feed: no fetch or effect depends on it. %s "
-                         "\"^%s\" to the inputs of %s",
-                         node->op->name, node->output_count ? "Use its output, or add" : "Add",
-                         node->name,
-                         in_loop ? "a node of its loop that is needed, such as a NextIteration"
-                                 : "a node that is needed; or list it in \"effects\""));
-  }
+  for (const weir_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+    if (!check->needed[node->index] && !set_up[node->index] && is_guard(node))
+      WEIR_TRY(report_guard(check, node));
   return WEIR_OK;
 }
 

@@ -32,6 +32,9 @@ typedef struct weir_check {
   bool *needed;         /* By node: a fetch or an effect reaches it. */
   bool fetched_at_once; /* Or else each fetch is taken to be a run of its own. */
   int *variable_of;     /* By port: see weir_check_variable. */
+  /* By node of a loop: NULL if its value can change from one iteration to the next. Or else a
+   * Merge that it depends on and that goes round unchanged, or failing that, itself. */
+  const weir_node **steady;
   weir_arena scratch;
 } weir_check;
 
@@ -40,6 +43,11 @@ weir_status weir_check_report(weir_check *check, const char *kind, const weir_no
                               weir_status fault);
 #define WEIR_REPORT(check, kind, node, ...) \
   weir_check_report(check, kind, node, WEIR_INVALID(__VA_ARGS__))
+
+/* Adds to `fault` the words "add ... to the inputs of", for a waiter that is live when `waiter`
+ * holds. They name an edge from `awaited` that cannot kill it. */
+weir_status weir_check_advise_edge(weir_check *check, weir_status fault, const weir_node *awaited,
+                                   weir_formula waiter);
 
 static inline const weir_node *weir_check_node(const weir_check *check, int index) {
   return &check->outline.graph->nodes[index];
@@ -66,7 +74,7 @@ typedef enum weir_verdict { WEIR_CANNOT, WEIR_CAN, WEIR_UNDECIDED } weir_verdict
 /* Whether a formula can hold. UNDECIDED if that, or making the formula, cost too much. */
 weir_status weir_check_can(weir_check *check, weir_formula formula, weir_verdict *verdict);
 /* One way for it to hold, such as " when 'p' is true and 'k' is 2". The text is "" if it always
- * holds, and NULL unless it is known that it can. */
+ * holds, and NULL unless it is known that it can. Several predicates come with a reservation. */
 weir_status weir_check_witness(weir_check *check, weir_formula formula, const char **text);
 void weir_meanings_free(weir_meanings *meanings);
 

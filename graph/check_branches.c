@@ -9,6 +9,24 @@ static weir_formula offered(const weir_check *check, const weir_node *merge, int
               : weir_live_when(&check->outline, edge);
 }
 
+/* A node a little way up from an edge that waits for a Switch as a whole, and that Switch. */
+static const weir_node *waits_for_switch(const weir_check *check, const weir_edge *edge,
+                                         const weir_node **gate) {
+  enum { FARTHEST = 16 };
+  const weir_node *node = weir_producer(&check->outline, edge);
+  for (int step = 0; node && step < FARTHEST; step++) {
+    const weir_node *next = NULL;
+    for (int i = 0; i < weir_edge_count(node); i++) {
+      *gate = weir_producer(&check->outline, &node->inputs[i]);
+      if (*gate && !weir_has_role(*gate, WEIR_ROLE_SWITCH) && !next) next = *gate;
+      if (*gate && weir_is_op(*gate, "Switch") && node->inputs[i].output == WEIR_NODE_ITSELF)
+        return node;
+    }
+    node = next;
+  }
+  return NULL;
+}
+
 /* Reports the first input that can be live beside `later`. */
 static weir_status report_race(weir_check *check, const weir_node *merge, int later, bool back) {
   for (int i = 0; i < later; i++) {
@@ -17,13 +35,22 @@ static weir_status report_race(weir_check *check, const weir_node *merge, int la
                                 weir_formula_and(check->formulas, offered(check, merge, i, back),
                                                  offered(check, merge, later, back)),
                                 &when));
-    if (when)
-      return WEIR_REPORT(check, "merge-race", merge,
-                         "Inputs %d ('%s') and %d ('%s') are both live%s, so the schedule decides "
-                         "which one this Merge passes on. Put them on opposite sides of one Switch "
-                         "(a control input such as \"^s:true\" does that), or choose with Select",
-                         i, WEIR_EDGE_TEXT(&merge->inputs[i]), later,
-                         WEIR_EDGE_TEXT(&merge->inputs[later]), *when ? when : " in every run");
+    if (!when) continue;
+    weir_status fault = WEIR_INVALID(
+        "Inputs %d ('%s') and %d ('%s') are both live%s, so the schedule decides which one this "
+        "Merge passes on. ",
+        i, WEIR_EDGE_TEXT(&merge->inputs[i]), later, WEIR_EDGE_TEXT(&merge->inputs[later]),
+        *when ? when : " in every run");
+    const weir_node *gate, *waiter = waits_for_switch(check, &merge->inputs[i], &gate);
+    if (!waiter) waiter = waits_for_switch(check, &merge->inputs[later], &gate);
+    fault = waiter ? weir_status_suffix(fault,
+                                        "The input \"^%s\" of '%s' is live whichever side that "
+                                        "Switch takes: write \"^%s:true\" or \"^%s:false\"",
+                                        gate->name, waiter->name, gate->name, gate->name)
+                   : weir_status_suffix(fault,
+                                        "Put them on opposite sides of one Switch (a control input "
+                                        "such as \"^s:true\" does that), or choose with Select");
+    return weir_check_report(check, "merge-race", merge, fault);
   }
   return WEIR_OK;
 }

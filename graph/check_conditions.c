@@ -298,11 +298,17 @@ weir_status weir_check_witness(weir_check *check, weir_formula formula, const ch
   WEIR_TRY(weir_check_can(check, formula, &verdict)); /* The path has a cost too. */
   if (verdict != WEIR_CAN) return WEIR_OK;
   weir_status words = WEIR_INVALID("%s", length ? " when" : "");
-  for (int i = WEIR_MIN(length, MOST_NAMED) - 1; i >= 0; i--)
+  bool several = false; /* They may be related in ways that the atoms do not tell. */
+  for (int i = WEIR_MIN(length, MOST_NAMED) - 1; i >= 0; i--) {
     words = weir_status_suffix(add_words(check, words, path[i]), i > 1 ? "," : i ? " and" : "");
+    several |= i && !is_about_the_same(path[i].symbol, path[0].symbol);
+  }
   if (words->code != WEIR_INVALID_ARGUMENT) return words;
-  weir_status status = weir_arena_format(&check->scratch, text, "%s%s", words->message,
-                                         length > MOST_NAMED ? " (among other conditions)" : "");
+  weir_status status =
+      weir_arena_format(&check->scratch, text, "%s%s", words->message,
+                        length > MOST_NAMED ? " (among other conditions, if all can hold together)"
+                        : several           ? " (if those can hold together)"
+                                            : "");
   weir_status_free(words);
   return status;
 }

@@ -1,8 +1,40 @@
 /* check_loops.c: loops that cannot end, and values that only the first iteration gets. */
 #include "graph/check.h"
 #include "ops/control.h"
+#include "ops/op.h"
 
 /* ---- Endless loops ---- */
+
+/* Whether an edge carries one value in all the iterations of a frame. Sets `*unchanged` to a loop
+ * variable that it depends on, if there is one. */
+static bool is_steady(const weir_check *check, const weir_edge *edge, int frame,
+                      const weir_node **unchanged) {
+  const weir_edge source = weir_origin_of(&check->outline, edge);
+  if (source.output == WEIR_IMMEDIATE) return true;
+  if (weir_check_is_reference(check, &source)) return false;
+  if (weir_frame_of_edge(&check->outline, &source) != frame) return true;
+  const weir_node *cause = check->steady[source.node->index];
+  if (!cause || (source.output && weir_has_role(source.node, WEIR_ROLE_MERGE))) return false;
+  if (weir_has_role(cause, WEIR_ROLE_MERGE)) *unchanged = cause;
+  return true;
+}
+
+static void note_steadiness(weir_check *check, const weir_node *node) {
+  const weir_node *cause = node;
+  bool steady = weir_is_loop_merge(node) || weir_has_role(node, WEIR_ROLE_CONST) ||
+                (weir_has_role(node, WEIR_ROLE_COMPUTE) && !weir_op_is_lacking(node->op) &&
+                 !(node->op->flags & WEIR_OP_STATEFUL));
+  for (int i = 0; steady && i < node->input_count; i++) {
+    const weir_edge *edge = &node->inputs[i];
+    if (weir_is_back_edge(node, edge)) {
+      const weir_edge sent = weir_origin_of(&check->outline, edge->node->inputs);
+      steady = !sent.output && sent.node == node;
+    } else {
+      steady = is_steady(check, edge, check->outline.frame_of[node->index], &cause);
+    }
+  }
+  if (steady) check->steady[node->index] = cause;
+}
 
 typedef struct {
   weir_symbol_set set; /* First, so that it leads back here. */
@@ -21,8 +53,8 @@ static bool is_unknown_merge(const weir_symbol_set *set, int index) {
 static bool can_change(const weir_symbol_set *set, int index) {
   const frame_symbols *self = (const frame_symbols *)set;
   const weir_symbol *symbol = &self->check->outline.liveness.symbols.items[index];
-  return symbol->frame == self->frame || (symbol->kind == WEIR_SYMBOL_PREDICATE &&
-                                          weir_check_is_reference(self->check, &symbol->source));
+  if (symbol->kind != WEIR_SYMBOL_PREDICATE) return symbol->frame == self->frame;
+  return !is_steady(self->check, &symbol->source, self->frame, &(const weir_node *){0});
 }
 
 /* When a node is live in every iteration, whatever happens in the loop. No symbol that can change
@@ -39,16 +71,33 @@ static weir_formula regardless(weir_check *check, const weir_node *node, int fir
   return weir_formula_but_not(formulas, WEIR_ALWAYS, can_stop);
 }
 
-static weir_status check_next_iteration(weir_check *check, const weir_node *node, int first,
-                                        bool *reported) {
-  const char *when;
+/* `gate` is a Switch that the node is behind, or NULL. */
+static weir_status check_next_iteration(weir_check *check, const weir_node *node,
+                                        const weir_node *gate, int first, bool *reported) {
+  const int frame = check->outline.frame_of[node->index];
+  const char *when, *name = check->outline.frames.items[frame].name;
+  const weir_node *unchanged = NULL;
   WEIR_TRY(weir_check_witness(check, regardless(check, node, first), &when));
   if (!(*reported = when)) return WEIR_OK;
+  if (gate && is_steady(check, &gate->inputs[1], frame, &unchanged)) {
+    weir_status fault = WEIR_INVALID(
+        "The predicate of Switch '%s' is the same in every iteration of frame '%s', so the loop "
+        "never ends%s. ",
+        gate->name, name, when);
+    fault = unchanged ? weir_status_suffix(fault,
+                                           "It depends on '%s', which goes round unchanged: give "
+                                           "that Merge's NextIteration a new value",
+                                           unchanged->name)
+                      : weir_status_suffix(fault,
+                                           "Compute the predicate inside the loop, from a value "
+                                           "that each iteration changes");
+    return weir_check_report(check, "endless-loop", node, fault);
+  }
   return WEIR_REPORT(check, "endless-loop", node,
                      "Nothing that changes in frame '%s' can stop this NextIteration%s, so every "
                      "iteration begins another. Take its input from a Switch on the loop's "
                      "condition, or add a control input such as \"^s:true\"",
-                     check->outline.frames.items[check->outline.frame_of[node->index]].name, when);
+                     name, when);
 }
 
 static const weir_node *enter_at(const weir_check *check, const weir_edge *edge, bool constant) {
@@ -81,6 +130,7 @@ static weir_status check_loop_merge(weir_check *check, const weir_node *merge) {
 typedef struct {
   const weir_node *once; /* The plain Enter that confines it to the first. */
   bool varies;           /* It has an input from the loop's variables. */
+  const weir_node *gate; /* A Switch of the frame that it is behind, with no Merge between. */
 } presence;
 
 /* `steps` is indexed by step, so a child frame has a negative index. */
@@ -95,6 +145,7 @@ static presence presence_at(const weir_check *check, const presence *steps, cons
 
 static void add_input(presence *step, presence input) {
   if (!step->once) step->once = input.once;
+  if (!step->gate) step->gate = input.gate;
   step->varies |= input.varies;
 }
 
@@ -117,6 +168,9 @@ static weir_status check_presence(weir_check *check, const weir_node *node, pres
     if (weir_has_role(node, WEIR_ROLE_MERGE) && i == node->input_count - 1 && later)
       own->once = NULL;
   }
+  if (weir_has_role(node, WEIR_ROLE_MERGE) || weir_has_role(node, WEIR_ROLE_TRIGGER))
+    own->gate = NULL;
+  if (weir_has_role(node, WEIR_ROLE_SWITCH) && !own->gate) own->gate = node;
   if (!own->once || !own->varies || blamed[own->once->index]) return WEIR_OK;
   const char *when;
   const weir_symbol_set firsts = {3 * outline->frames.count, 0, is_first_iteration,
@@ -138,9 +192,10 @@ static weir_status check_frame(weir_check *check, const weir_frame *frame, int f
     if (frame->steps[i] < 0) continue;
     const weir_node *node = weir_check_node(check, frame->steps[i]);
     WEIR_TRY(check_presence(check, node, steps, blamed));
+    note_steadiness(check, node);
     if (weir_is_loop_merge(node)) WEIR_TRY(check_loop_merge(check, node));
     if (weir_has_role(node, WEIR_ROLE_NEXT_ITERATION) && !endless)
-      WEIR_TRY(check_next_iteration(check, node, first_symbol, &endless));
+      WEIR_TRY(check_next_iteration(check, node, steps[node->index].gate, first_symbol, &endless));
   }
   return WEIR_OK;
 }
@@ -152,6 +207,7 @@ weir_status weir_check_loops(weir_check *check) {
   bool *blamed;
   WEIR_TRY(WEIR_TAKE(&check->scratch, &steps, frames + outline->graph->node_count));
   WEIR_TRY(WEIR_TAKE(&check->scratch, &blamed, outline->graph->node_count));
+  WEIR_TRY(WEIR_TAKE(&check->scratch, &check->steady, outline->graph->node_count));
   /* A frame that repeats has a symbol for its first iteration, which is its oldest. */
   for (int i = 0, first_variable = symbols; i < symbols; i++) {
     const weir_symbol *symbol = &outline->liveness.symbols.items[i];

@@ -239,22 +239,34 @@ static weir_status judge(racer *self, const access *a, const access *b, bool acr
   if (!when || verdict != WEIR_CAN) return WEIR_OK;
   self->reported[a->variable] = true;
   const char *does[] = {"reads", "writes"};
-  if (across)
-    return WEIR_REPORT(
-        check, "variable-race", a->writes ? first : second,
-        "'%s' %s variable '%s'%s, and '%s' %s it in the next iteration of frame '%s' "
-        "without waiting for that. Iterations overlap, so the schedule decides the "
-        "result. Add \"^%s\" to the inputs of the loop's NextIterations, or set "
-        "parallel_iterations to 1",
-        first->name, does[a->writes], variable, when, second->name, does[b->writes],
-        frame_of(self, a)->name, first->name);
-  return WEIR_REPORT(
-      check, "variable-race", b->writes ? second : first,
-      "'%s' %s variable '%s' and '%s' %s it, both%s. No path of edges orders them, so "
-      "the schedule decides the result. Make one wait for the other, with a control "
-      "input such as \"^%s\"",
-      first->name, does[a->writes], variable, second->name, does[b->writes],
-      *when ? when : " in the same run", first->name);
+  const weir_frame *frame = frame_of(self, a);
+  weir_status fault = WEIR_INVALID("'%s' %s variable '%s'", first->name, does[a->writes], variable);
+  if (across) {
+    fault = weir_status_suffix(
+        fault,
+        "%s, and '%s' %s it in the next iteration of frame '%s' without waiting for that. "
+        "Iterations overlap, so the schedule decides the result. Set parallel_iterations to 1, or ",
+        when, second->name, does[b->writes], frame->name);
+    fault = weir_status_suffix(weir_check_advise_edge(check, fault, first, other),
+                               " each NextIteration of the loop");
+    return weir_check_report(check, "variable-race", a->writes ? first : second, fault);
+  }
+  fault = weir_status_suffix(fault,
+                             " and '%s' %s it, both%s. No path of edges orders them, so the "
+                             "schedule decides the result. ",
+                             second->name, does[b->writes], *when ? when : " in the same run");
+  if (frame == frame_of(self, b)) {
+    fault = weir_status_suffix(fault, "To have '%s' go first, ", first->name);
+    fault = weir_status_suffix(weir_check_advise_edge(check, fault, first, other), " '%s'",
+                               second->name);
+  } else {
+    fault = weir_status_suffix(
+        fault,
+        "They are in different frames, so make the later one, or its loop's Enters, wait for the "
+        "earlier one, or for an Exit that follows it: through a ControlTrigger, if that can be "
+        "dead");
+  }
+  return weir_check_report(check, "variable-race", b->writes ? second : first, fault);
 }
 
 /* The accesses that one sweep follows, which are those from `first` on. */

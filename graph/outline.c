@@ -9,6 +9,9 @@ const char *weir_edge_text(const weir_edge *edge, char *buffer) {
     snprintf(buffer, WEIR_EDGE_TEXT_SIZE, "^%s", edge->node->name);
   else if (edge->output == 0 && !weir_has_role(edge->node, WEIR_ROLE_SWITCH))
     return edge->node->name;
+  else if (weir_has_role(edge->node, WEIR_ROLE_SWITCH) && !edge->node->op->outputs[0].count)
+    snprintf(buffer, WEIR_EDGE_TEXT_SIZE, "%s:%s", edge->node->name,
+             edge->output ? "true" : "false");
   else
     snprintf(buffer, WEIR_EDGE_TEXT_SIZE, "%s:%d", edge->node->name, edge->output);
   return buffer;

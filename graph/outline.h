@@ -137,7 +137,7 @@ weir_tensor *weir_constant_at(const weir_outline *outline, const weir_edge *edge
 /* Whether an edge comes straight from an output that is a reference to a variable. */
 bool weir_is_reference_edge(const weir_outline *outline, const weir_edge *edge);
 
-/* "n", "n:1" or "^n", for messages. It lasts to the end of the block, and may be cut short. */
+/* "n", "n:1", "s:true" or "^n", for messages. It lasts to the end of the block, and may be cut. */
 #define WEIR_EDGE_TEXT(edge) weir_edge_text(edge, (char[WEIR_EDGE_TEXT_SIZE]){0})
 enum { WEIR_EDGE_TEXT_SIZE = 512 };
 const char *weir_edge_text(const weir_edge *edge, char *buffer);

@@ -415,6 +415,7 @@ typedef struct weir_outcome {
   const char *replay;
   /* What set it apart, if known: `first` ran before `second`, and a Merge so took `winner`. */
   const weir_node *first, *second, *winner;
+  const weir_iteration *first_in, *second_in; /* Where those two ran. */
 } weir_outcome;
 
 typedef struct weir_exploration {
@@ -425,11 +426,13 @@ typedef struct weir_exploration {
 } weir_exploration;
 
 /* Runs from fresh state under every order that can matter, `budget` times at most. Of the options
- * it uses `heartbeat`, and `timeout` as a limit for the whole. */
+ * it uses `heartbeat`, and `timeout` as a limit for the whole. A missing feed fails the call. */
 weir_status weir_explore(const weir_graph *graph, const weir_options *options,
                          const weir_request *request, int64_t budget,
                          weir_exploration **out_exploration);
 void weir_exploration_destroy(weir_exploration *exploration);
+/* Fails if a text is not in the form of a replay token. Only a run can tell whether it fits. */
+weir_status weir_replay_check(const char *token);
 
 /* ---- Ops ---- */
 
@@ -550,6 +553,7 @@ typedef struct weir_claim {
   int64_t count;            /* Of the tokens, or of the firings. */
   weir_status fault;        /* Why the value could not be read, if so. */
   bool typed, in_file;      /* Whether a tensor was given with a dtype, or by a file. */
+  bool has_choices;         /* It is a "one_of". */
 } weir_claim;
 
 /* An error as JSON has it. What was left out is NULL. */

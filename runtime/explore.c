@@ -10,6 +10,7 @@
  *    then an outcome, of the order that leaves the other failures for later. */
 #include <stdlib.h>
 
+#include "ops/control.h"
 #include "runtime/races.h"
 
 enum { MOST_FIRINGS = 5000000 }; /* In one run, whose history is kept. */
@@ -49,11 +50,28 @@ typedef struct {
   candidate *trying;
   weir_outcome difference; /* The first reversal since the run left the one before. */
   const weir_node *failed;
+  const weir_iteration *failed_in;
+  bool unfed;   /* It lacked a feed, as every run will. */
   bool repeats; /* It was cut short, as all that could follow has been tried. */
 } explorer;
 
 static weir_status copy_error(weir_status error) {
   return weir_status_at(weir_fail(error->code, "%s", error->message), error->node);
+}
+
+/* Replaces an iteration, and those around it, with copies that outlast the run. */
+static weir_status keep_iteration(explorer *self, const weir_iteration **where) {
+  for (weir_iteration *copy; *where; where = &copy->parent) {
+    WEIR_TRY(weir_arena_copy(&self->arena, *where, sizeof *copy, &copy));
+    WEIR_TRY(weir_arena_copy(&self->arena, copy->frame, strlen(copy->frame), &copy->frame));
+    *where = copy;
+  }
+  return WEIR_OK;
+}
+
+static weir_status write_token(explorer *self, const char **token) {
+  return weir_replay_write(&self->arena, self->plan->wiring->fingerprint, self->moves.items,
+                           self->moves.count, token);
 }
 
 static weir_status add_outcome(explorer *self, weir_outcome outcome, const char *text,
@@ -63,8 +81,7 @@ static weir_status add_outcome(explorer *self, weir_outcome outcome, const char 
     weir_token *results;
     const char *replay;
     number = self->outcomes.count;
-    WEIR_TRY(weir_replay_write(&self->arena, self->plan->wiring->fingerprint, self->moves.items,
-                               self->moves.count, &replay));
+    WEIR_TRY(write_token(self, &replay));
     WEIR_TRY(WEIR_TAKE(&self->arena, &results, self->fetch_count));
     WEIR_TRY(weir_arena_copy(&self->arena, text, length, &text));
     WEIR_TRY(weir_table_add(&self->outcome_numbers, text, length, &number));
@@ -83,9 +100,12 @@ static weir_status add_outcome(explorer *self, weir_outcome outcome, const char 
   }
   weir_outcome *known = &self->outcomes.items[number];
   if (self->seen_in.items[number] != self->search && outcome.first) {
-    known->first = outcome.first;
-    known->second = outcome.second;
-    known->winner = outcome.winner;
+    outcome.error = known->error;
+    outcome.results = known->results;
+    outcome.replay = known->replay;
+    WEIR_TRY(keep_iteration(self, &outcome.first_in));
+    WEIR_TRY(keep_iteration(self, &outcome.second_in));
+    *known = outcome;
   }
   self->seen_in.items[number] = self->search;
   return WEIR_OK;
@@ -118,13 +138,23 @@ static bool is_from_outside(weir_status status) {
          status->code == WEIR_DEADLINE_EXCEEDED;
 }
 
+/* An iteration of this run, which lasts until the next run begins. */
+static const weir_iteration *iteration_of(const explorer *self, uint64_t serial) {
+  return self->races.iterations.items[serial];
+}
+
 static weir_status record_failure(explorer *self, const weir_event *event) {
-  if (is_from_outside(event->error)) return copy_error(event->error);
+  self->unfed = weir_is_placeholder(event->node) && !weir_edge_count(event->node);
+  if (self->unfed || is_from_outside(event->error)) return copy_error(event->error);
+  const weir_iteration *where = iteration_of(self, event->iteration->serial);
   weir_outcome outcome = self->difference;
+  if (self->failed) {
+    outcome = (weir_outcome){.first = event->node, self->failed, NULL, where, self->failed_in};
+  } else {
+    self->failed = event->node;
+    self->failed_in = where;
+  }
   outcome.error = event->error;
-  if (self->failed)
-    outcome = (weir_outcome){event->error, .first = event->node, .second = self->failed};
-  if (!self->failed) self->failed = event->node;
   WEIR_TRY(record(self, outcome));
   self->moves.items[self->moves.count - 1].sets_aside = true;
   return WEIR_OK;
@@ -134,9 +164,12 @@ static bool is_same_firing(const candidate *known, const weir_event *event) {
   return known->node == event->node && known->iteration == event->iteration->serial;
 }
 
-static void note_reversal(explorer *self, const weir_event *event, const weir_node *overtaken) {
+static void note_reversal(explorer *self, const weir_event *event, const candidate *overtaken) {
   if (self->difference.first || self->forks_passed < self->forks_shared) return;
-  self->difference = (weir_outcome){.first = event->node, .second = overtaken};
+  self->difference = (weir_outcome){.first = event->node,
+                                    .second = overtaken->node,
+                                    .first_in = iteration_of(self, event->iteration->serial),
+                                    .second_in = iteration_of(self, overtaken->iteration)};
   if (event->kind != WEIR_EVENT_FIRED || !weir_has_role(event->node, WEIR_ROLE_MERGE)) return;
   self->difference.winner = event->node->inputs[*(int32_t *)event->outputs[1].tensor->data].node;
 }
@@ -150,7 +183,7 @@ static weir_status end_firing(explorer *self, const weir_event *event) {
     const candidate *sleeper = self->asleep.items[i];
     const bool ran = is_same_firing(sleeper, event);
     if (!ran && !weir_footprints_conflict(&sleeper->footprint, footprint)) continue;
-    if (!ran) note_reversal(self, event, sleeper->node);
+    if (!ran) note_reversal(self, event, sleeper);
     self->asleep.items[i] = self->asleep.items[--self->asleep.count];
   }
   return event->kind == WEIR_EVENT_FAILED ? record_failure(self, event) : WEIR_OK;
@@ -222,7 +255,9 @@ static weir_status branch(explorer *self, const weir_event *ready, int count, in
 static weir_status choose(const weir_event *ready, int count, int *choice, void *context) {
   explorer *self = context;
   if (self->moves.count == MOST_FIRINGS)
-    return weir_fail(WEIR_RESOURCE_EXHAUSTED, "a run passed the limit of %d firings", MOST_FIRINGS);
+    return weir_status_in(
+        weir_fail(WEIR_RESOURCE_EXHAUSTED, "a run passed the limit of %d firings", MOST_FIRINGS),
+        ready->node, ready->iteration);
   /* Once more races are known, the run is only finished for what else it can teach. */
   while (!self->races.grew && *choice < count &&
          weir_races_involve(&self->races, self->walker, &ready[*choice]))
@@ -238,6 +273,15 @@ static weir_status heartbeat(const weir_node *node, const weir_iteration *where,
   if (self->deadline && uv_hrtime() > self->deadline)
     return weir_fail(WEIR_DEADLINE_EXCEEDED, "the time limit was reached");
   return self->host->heartbeat ? self->host->heartbeat(node, where, self->host->context) : WEIR_OK;
+}
+
+/* Adds the order of the run in hand to the reason why it was stopped, if that can be typed. */
+static weir_status with_token(explorer *self, weir_status stop) {
+  enum { LONGEST_SHOWN = 200 };
+  const char *token = NULL;
+  weir_status_free(write_token(self, &token));
+  if (!token || strlen(token) > LONGEST_SHOWN) return stop;
+  return weir_status_suffix(stop, "; that run's replay token is %s", token);
 }
 
 /* Fails with the reason why exploring cannot go on. */
@@ -256,6 +300,7 @@ static weir_status run_once(explorer *self, weir_tensor *const *feeds, weir_toke
   self->found.schedules++;
 
   weir_status status = weir_plan_run(self->plan, feeds, results);
+  if (self->unfed) return status;
   weir_outcome outcome = self->difference;
   outcome.error = status;
   outcome.results = results;
@@ -263,7 +308,7 @@ static weir_status run_once(explorer *self, weir_tensor *const *feeds, weir_toke
     weir_status_free(status);
     return WEIR_OK;
   }
-  if (status && is_from_outside(status)) return status;
+  if (status && is_from_outside(status)) return with_token(self, status);
   weir_status recorded = record(self, outcome);
   weir_status_free(status);
   for (int i = 0; i < self->fetch_count; i++) weir_tensor_release(results[i].tensor);
@@ -292,12 +337,14 @@ static weir_status search(explorer *self, const weir_request *request, int64_t b
       return weir_fail(WEIR_UNIMPLEMENTED, "the order of asynchronous ops cannot be explored");
   weir_status stop;
   while (!(stop = run_once(self, request->feeds, results)) && backtrack(self)) {
-    stop = self->found.schedules < budget
-               ? heartbeat(NULL, NULL, self)
-               : weir_fail(WEIR_RESOURCE_EXHAUSTED, "the budget of %" PRId64 " schedules was spent",
-                           budget);
+    stop =
+        self->found.schedules < budget
+            ? heartbeat(NULL, NULL, self)
+            : weir_fail(WEIR_RESOURCE_EXHAUSTED, "the budget of %" PRId64 " schedule%s was spent",
+                        budget, budget == 1 ? "" : "s");
     if (stop) break;
   }
+  if (self->unfed) return stop;
   self->found.incomplete = stop;
   return WEIR_OK;
 }

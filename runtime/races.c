@@ -27,6 +27,8 @@ static void mark(weir_races *races, const weir_node *a, const weir_node *b) {
 }
 
 void weir_races_contest(weir_races *races, const weir_node *merge) {
+  if (races->contested[merge->index]) return;
+  races->contested[merge->index] = true;
   mark(races, merge, merge);
   for (int i = 0; i < merge->input_count; i++)
     if (weir_producer(races->outline, &merge->inputs[i])) mark(races, merge, merge->inputs[i].node);
@@ -295,14 +297,15 @@ weir_status weir_races_init(weir_races *races, const weir_outline *outline) {
   *races = (weir_races){outline};
   WEIR_TRY(WEIR_NEW(&races->own, outline->graph->node_count));
   WEIR_TRY(WEIR_NEW(&races->shares_state, outline->graph->node_count));
+  WEIR_TRY(WEIR_NEW(&races->contested, outline->graph->node_count));
   return WEIR_NEW(&races->reaches, outline->graph->node_count);
 }
 
 void weir_races_free(weir_races *races) {
   forget_run(races);
   void *const blocks[] = {
-      races->own,           races->reaches,         races->shares_state, races->footprint.items,
-      races->firings.items, races->causes.items,    races->stack.items,  races->histories.items,
-      races->objects.items, races->iterations.items};
+      races->own,           races->reaches,          races->shares_state, races->footprint.items,
+      races->firings.items, races->causes.items,     races->stack.items,  races->histories.items,
+      races->objects.items, races->iterations.items, races->contested};
   for (int i = 0; i < WEIR_LENGTH(blocks); i++) weir_free(blocks[i]);
 }

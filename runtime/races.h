@@ -31,6 +31,7 @@ typedef struct weir_races {
   uint64_t *own;      /* By node: the races that it is in. */
   uint64_t *reaches;  /* By node: those that it, or a node that may wait for it, is in. */
   bool *shares_state; /* By node: it races for state, and not only for a Merge. */
+  bool *contested;    /* By node: a Merge whose inputs are all marked. */
   int bits_used;
   bool grew;                /* A node was marked during this run. */
   weir_footprint footprint; /* Of the latest firing. */

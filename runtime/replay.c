@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOVE_TEXT_SIZE = 24 };
+enum { FINGERPRINT_DIGITS = 4, MOVE_TEXT_SIZE = 24 };
 
 unsigned weir_fingerprint(unsigned so_far, const weir_node *node) {
   for (const char *letter = node->name; *letter; letter++)
@@ -57,12 +57,16 @@ static bool read_move(weir_replay *replay) {
   return replay->move.choice >= 0 && replay->repeats > 0;
 }
 
+weir_status weir_replay_check(const char *token) {
+  bool whole = strspn(token, "0123456789abcdef") == FINGERPRINT_DIGITS;
+  for (weir_replay trial = {token + (whole ? FINGERPRINT_DIGITS : 0)}; whole && *trial.rest;)
+    whole = read_move(&trial);
+  return whole ? WEIR_OK : WEIR_INVALID("'%.60s' is not a replay token; explore gives them", token);
+}
+
 weir_status weir_replay_begin(weir_replay *replay, const char *token, unsigned fingerprint) {
-  const size_t digits = strspn(token, "0123456789abcdef");
-  *replay = (weir_replay){token + digits};
-  bool whole = digits == 4;
-  for (weir_replay trial = *replay; whole && *trial.rest;) whole = read_move(&trial);
-  if (!whole) return WEIR_INVALID("'%.60s' is not a replay token; explore gives them", token);
+  WEIR_TRY(weir_replay_check(token));
+  *replay = (weir_replay){token + FINGERPRINT_DIGITS};
   return strtoul(token, NULL, 16) == fingerprint ? WEIR_OK : weir_replay_mismatch();
 }
 

@@ -52,7 +52,12 @@ class Branches(CheckTest):
     def test_a_race_names_the_values_of_the_predicates(self):
         self.expect([X, P, K, GATE, node("n", "_SwitchN", "x", "k", num_outs=4),
                      node("m", "Merge", "s:true", "n:2")],
-                    ("merge-race", "m", "'p' is true", "'k' is 2,"))
+                    ("merge-race", "m", "'p' is true", "'k' is 2 (if those can hold"))
+
+    def test_an_edge_from_a_whole_switch_has_its_own_hint(self):
+        self.expect([X, P, GATE, node("a", "Const", "^s", value=1.5), node("b", "Neg", "a"),
+                     node("m", "Merge", "s:false", "b")],
+                    ("merge-race", "m", "('s:false')", "is false, so", "\"^s\" of 'a'"))
 
     def test_predicates_that_exclude_each_other_do_not_race(self):
         for first, second in [
@@ -135,9 +140,13 @@ class Loops(CheckTest):
 
     def test_a_predicate_that_cannot_change(self):
         self.expect([P, *loop(node("more", "Enter", "p", is_constant=True))],
-                    ("endless-loop", "next", "when 'p' is true"))
+                    ("endless-loop", "next", "when 'p' is true", "Compute the predicate inside"))
         self.expect([node("p", "VariableV2", dtype="bool"),
                      *loop(node("more", "RefEnter", "p", is_constant=True))])
+
+    def test_a_forgotten_increment(self):
+        self.expect(loop(node("step", "Identity", "gate:true")),
+                    ("endless-loop", "next", "Switch 'gate'", "'i', which goes round unchanged"))
 
     def test_a_constant_enter_into_the_merge(self):
         self.expect(loop(is_constant=True), ("endless-loop", "i", "is_constant"))
@@ -173,6 +182,14 @@ class Variables(CheckTest):
         self.expect([*nodes, write("b", "v", "s:false")], fetch=["^a", "^b"])
         self.expect([*nodes, read("b", "v")], ("variable-race", "a", "when 'p' is true"),
                     fetch=["^a", "b"])
+
+    def test_the_edge_that_is_advised_cannot_kill_its_waiter(self):
+        for side, advice in [("^t:1", "ControlTrigger"), ("^s:true", 'add "^a" to the inputs')]:
+            self.expect([X, P, K, GATE, node("t", "_SwitchN", "x", "k", num_outs=2), HANDLE,
+                         write("a", "v", "s:true"), read("b", "v", side)],
+                        ("variable-race", "a", advice, "of 'b'"), fetch=["^a", "b"])
+        self.expect([X, P, GATE, node("g", "Assert", "p", "s:true")],
+                    ("unused-guard", "g", "ControlTrigger"), fetch=["x"])
 
     def test_a_shared_name_is_one_variable(self):
         self.expect([HANDLE, node("u", "VarHandleOp", dtype="float32", shared_name="v"),

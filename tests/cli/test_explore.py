@@ -1,4 +1,4 @@
-from support import WeirTest, counting_loop, node
+from support import ROOT, WeirTest, counting_loop, node
 
 MERGE_RACE = (node("a", "Neg", 1), node("b", "Abs", 2), node("m", "Merge", "a", "b"))
 
@@ -33,9 +33,20 @@ class Explore(WeirTest):
         endless = self.graph(*counting_loop(10**15))
         said = self.weir("explore", endless, "--timeout", 0.05, status=1).stdout
         self.assertIn("Incomplete, so there may be others", said)
+        self.assertRegex(said, r"frame 'loop', iteration \d+\); that run's replay token is")
 
     def test_a_token_for_other_fetches_is_refused(self):
         graph = self.graph(*MERGE_RACE, fetch=["m"])
         token = self.weir_json("explore", graph, status=1)["outcomes"][1]["replay"]
         said = self.weir("run", graph, "--fetch", "a", "--replay", token, status=1).stderr
         self.assertIn("does not fit", said)
+        self.assertIn("not a replay token",
+                      self.weir("run", graph, "--replay", "zz", status=2).stderr)
+
+    def test_a_missing_feed_is_one_error_and_no_race(self):
+        graph = self.graph(node("a", "Placeholder"), node("b", "Placeholder"))
+        self.assertEqual(self.weir_json("explore", graph, status=1)["error"]["node"], "a")
+
+    def test_a_race_in_a_loop_names_its_iterations(self):
+        said = self.weir("explore", ROOT / "examples/edge-cases/iterations_overlap.json", status=1)
+        self.assertRegex(said.stdout, r"iteration 2\) runs before .* iteration 1\)")

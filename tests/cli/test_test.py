@@ -109,11 +109,21 @@ class Verdicts(CaseTest):
             ({"error": {"node": "out"}}, "wanted an error at node 'out'"),
             ({"error": {"contains": "Inf"}}, "with the words: Inf"),
             ({"error": {}, "feed": TAKEN}, "the run did not fail"),
-            ({"error": {}, "fired": {"gate": 0}}, "gate: fired 1 times, not 0"),
+            ({"error": {}, "fired": {"gate": 0}}, "gate: fired 1 time, not 0"),
             ({"load_error": {}}, "the graph loads"),
         ]:
             self.assertIn(words, self.failure(BRANCH, {"feed": {"x": "nan", "p": True}, **keys}))
         self.assertIn("the graph does not load", self.failure([node("a", "Nope")], {"error": {}}))
+
+    def test_what_cannot_be_checked_beside_an_error_is_refused(self):
+        self.assertIn('in "fetch"', self.failure(BRANCH, {"error": {}, "expect": {"x": 1}}))
+        self.assertIn("cannot both hold",
+                      self.failure([node("a", "Nope")], {"load_error": {}, "fired": {"a": 1}}))
+
+    def test_a_feed_that_cannot_be_read_passes_only_for_an_error_that_names_it(self):
+        case = {"feed": {"x": "nann", "p": True}, "error": {"code": "InvalidArgument"}}
+        self.assertIn("a feed cannot be read", self.failure(BRANCH, case))
+        self.weir("test", self.graph(*BRANCH, cases=[{**case, "error": {"node": "x"}}]))
 
     def test_a_history_is_checked_in_every_entry_and_in_length(self):
         for wanted, words in [([1, 3, "dead"], "in entry 1 of its history, it is 2, not 3"),
@@ -164,6 +174,12 @@ class Files(CaseTest):
         self.assertIn("found no cases", self.weir("test", ".", status=1).stderr)
         self.assertIn("'nowhere'", self.weir("test", "nowhere", status=2).stderr)
 
+    def test_a_named_file_without_cases_is_never_passed_over_in_silence(self):
+        good = self.write("good.json", {"graph": self.graph(*BRANCH, feed=TAKEN), "cases": [{}]})
+        self.assertIn("skipped graph.json", self.weir("test", good, "graph.json").stdout)
+        slip = self.write("slip.json", {"graph": "graph.json", "case": [{}]})
+        self.assertIn("FAIL slip.json", self.weir("test", good, slip, status=1).stdout)
+
     def test_a_case_file_that_cannot_be_read_is_a_failure(self):
         for content, words in [
             ('{"cases": [{},]}', "trailing comma"),
@@ -209,7 +225,7 @@ class Update(CaseTest):
             (feed + '"expect": {"x": {"dtype": "int8", "values": 1}}}',
              feed + '"expect": {"x": {"dtype": "float32", "shape": [], "values": [1.5]}}}'),
             (feed + error + "}", feed + '"expect": {"join": -1.5}}'),
-            (nan + '"expect": {"out": 1}}', nan + error + ', "fetch": ["out"]}'),
+            (nan + '"fetch": ["out"]}', nan + '"fetch": ["out"], ' + error + "}"),
             (feed + '"steps": [{}, {"fetch": ["p"]}]}',
              feed + '"steps": [{"expect": {"join": -1.5}}, '
                     '{"fetch": ["p"], "expect": {"p": true}}]}'),
@@ -230,6 +246,27 @@ class Update(CaseTest):
         for nodes, limit in [(LOOP[1:], 1), (LOOP, 0.5), (LOOP, 2**62)]:
             case = json.dumps({"feed": {"n": limit}, "expect": {"done": 1}})
             self.assertEqual(self.updated(nodes, case, "--timeout", 0.1, status=1), case)
+
+    def test_no_error_takes_the_place_of_an_expectation_and_no_one_of_is_lost(self):
+        large = [node("all", "Fill", [1000, 1000], 1.5)]
+        for nodes, case in [
+            (BRANCH, {"feed": {"x": "nan", "p": True}, "expect": {"out": 1}}),
+            (BRANCH, {"feed": {"x": 1}, "error": {"node": "checked"}}),
+            (BRANCH, {"feed": {"x": 1}}),
+            (BRANCH, {"feed": TAKEN, "expect": {"out": {"one_of": [7, 8]}}}),
+            (LOOP, {"feed": {"n": 1}, "expect": {"i": 1}}),
+            (large, {}),
+        ]:
+            text = json.dumps(case)
+            self.assertEqual(self.updated(nodes, text, "--max-memory", "1M", status=1), text)
+            said = self.weir("test", "t.json", "--update", "--max-memory", "1M", status=1).stdout
+            self.assertIn("not updated: ", said)
+
+    def test_another_dtype_from_a_runner_is_recorded_with_it(self):
+        answer = {"x": {"dtype": "float64", "shape": [], "values": [1]}}
+        self.write("runner.sh", f"echo '{json.dumps({'outputs': answer})}'")
+        case = self.updated(BRANCH, '{"expect": {"x": 1}}', "--runner", "sh runner.sh")
+        self.assertEqual(json.loads(case), {"expect": answer})
 
 
 class Coverage(CaseTest):
@@ -289,9 +326,16 @@ class Runner(CaseTest):
         self.assertIn("did not end in 0.1 s",
                       self.failure(BRANCH, {}, "--runner", "sh runner.sh", "--timeout", 0.1))
 
+    def test_a_runner_that_never_ends_passes_for_an_endless_loop(self):
+        path = self.graph(*LOOP, cases=[
+            {"feed": {"n": 2**62}, "error": {"code": "DeadlineExceeded"}}])
+        self.weir("test", path, "--runner", WEIR, "--timeout", 0.1)
+
     def test_what_it_cannot_show_is_said(self):
         path = self.graph(*LOOP, cases=[{"feed": {"n": 1}, "history": {"i": [9]}}])
-        self.assertIn("went unchecked", self.weir("test", path, "--runner", WEIR).stdout)
+        self.assertIn("went unchecked",
+                      self.weir("test", path, "--runner", WEIR, "--junit", "r.xml").stdout)
+        self.assertIsNotNone(ElementTree.parse(self.folder / "r.xml").find(".//skipped"))
         self.weir("test", path, "--runner", WEIR, "--coverage", status=2)
 
     def test_a_graph_that_does_not_load_answers_once(self):

@@ -13,7 +13,7 @@ static weir_status heartbeat(const weir_node *node, const weir_iteration *where,
   int64_t *schedules = context;
   (void)where;
   *schedules += !node;
-  progress_show("exploring: %" PRId64 " schedules", *schedules);
+  progress_show("exploring: schedule %" PRId64, *schedules + 1);
   return check_stop();
 }
 
@@ -48,21 +48,22 @@ static void put_json(const struct job *job, const weir_exploration *found) {
   puts("}");
 }
 
-static void put_named(const char *before, const weir_node *node) {
+static void put_named(const char *before, const weir_node *node, const weir_iteration *where) {
   printf("%s'", before);
   put_text(stdout, node->name);
   putchar('\'');
+  if (!where || !where->parent) return;
+  fputs(" (", stdout);
+  put_iteration(stdout, where);
+  putchar(')');
 }
 
 static void put_outcome(const struct job *job, const weir_outcome *outcome, int number) {
   printf("%sOutcome %d%s", paint(stdout, BOLD), number, paint(stdout, PLAIN));
   if (outcome->first) {
-    put_named(", when ", outcome->first);
-    if (outcome->winner) put_named(" takes ", outcome->winner);
-    if (outcome->first == outcome->second)
-      fputs(" runs in a later iteration before it does in an earlier one", stdout);
-    else
-      put_named(outcome->winner ? " before " : " runs before ", outcome->second);
+    put_named(", when ", outcome->first, outcome->first_in);
+    if (outcome->winner) put_named(" takes ", outcome->winner, NULL);
+    put_named(outcome->winner ? " before " : " runs before ", outcome->second, outcome->second_in);
     if (outcome->winner) fputs(" has come", stdout);
   }
   printf("  (--replay %s)\n", outcome->replay);
@@ -85,6 +86,11 @@ static void put_for_people(const struct job *job, const weir_exploration *found)
     return;
   }
   fputs("Incomplete, so there may be others: ", stdout);
+  if (found->incomplete->node) {
+    fputs("at '", stdout);
+    put_text(stdout, found->incomplete->node);
+    fputs("', ", stdout);
+  }
   put_text(stdout, found->incomplete->message);
   puts(".");
 }
@@ -120,7 +126,7 @@ VERB(explore, .arguments = "GRAPH",
 
 static weir_status attach_replay(struct job *job) {
   job->options.replay = token;
-  return WEIR_OK;
+  return token ? weir_replay_check(token) : WEIR_OK;
 }
 
 OPTION_GROUP(replay, TAKES_WATCHERS,

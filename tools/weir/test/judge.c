@@ -99,6 +99,8 @@ bool error_holds(const weir_case_step *step, const outcome *got) {
                                       : WEIR_TO_FAIL))
     return false;
   if (!error->code) return true;
+  /* A slip in a feed must not pass for the failure of a guard. */
+  if (step->refusal && !want->node && !want->message) return false;
   return (want->code ? !strcmp(want->code, error->code) : !timed_out(got)) &&
          (!want->node || (error->node && !strcmp(want->node, error->node))) &&
          (!want->message || strstr(error->message ? error->message : "", want->message));
@@ -156,8 +158,8 @@ static void put_history(FILE *why, const weir_case_step *step, const weir_claim 
                         const history *past) {
   const int64_t same = agreed(step, claim, past);
   if (past->count != claim->count)
-    fprintf(why, "its history has %" PRId64 " entries, not %" PRId64 "; ",
-            past->count + past->dropped, claim->count);
+    fprintf(why, "its history has %" PRId64 " %s, not %" PRId64 "; ", past->count + past->dropped,
+            past->count == 1 ? "entry" : "entries", claim->count);
   if (!past->count) {
     fputs("did no fetch need it?", why);
   } else if (same < past->count && same < claim->count) {
@@ -181,7 +183,8 @@ static void put_claim(FILE *why, const weir_case_step *step, int index, const ou
       put_token(why, &got->answer.outputs[index]);
     }
   } else if (claim->kind == WEIR_CLAIM_FIRED) {
-    fprintf(why, "fired %" PRId64 " times, not %" PRId64, got->answer.fired[index], claim->count);
+    fprintf(why, "fired %" PRId64 " time%s, not %" PRId64, got->answer.fired[index],
+            got->answer.fired[index] == 1 ? "" : "s", claim->count);
   } else if (claim->kind == WEIR_CLAIM_HISTORY) {
     put_history(why, step, claim, &got->histories[index]);
   } else {
@@ -208,9 +211,10 @@ static void put_endings(FILE *why, const weir_case_step *step, const outcome *go
   const weir_error_text *error = &got->answer.error;
   fputs(got->at_load                       ? "the graph does not load"
         : step->ending == WEIR_NOT_TO_LOAD ? "the graph loads"
-        : timed_out(got)                   ? "the run did not end; --timeout gives it longer"
-        : error->code                      ? "the run failed"
-                                           : "the run did not fail",
+        : step->refusal  ? "a feed cannot be read; to test just that, give \"error\" its \"node\""
+        : timed_out(got) ? "the run did not end; --timeout gives it longer"
+        : error->code    ? "the run failed"
+                         : "the run did not fail",
         why);
   fputs("\n  wanted ", why);
   if (step->ending == WEIR_TO_SUCCEED)

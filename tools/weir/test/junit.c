@@ -7,7 +7,7 @@
 /* An element's figures come ahead of its content, which therefore waits in a draft. */
 typedef struct group {
   draft content;
-  int tests, failures;
+  int tests, failures, skipped;
   double seconds;
 } group;
 
@@ -46,8 +46,9 @@ static void put_group(FILE *stream, const char *tag, const char *name, group *se
   content_of(self);
   fprintf(stream, "<%s", tag);
   put_attribute(stream, "name", name);
-  fprintf(stream, " tests=\"%d\" failures=\"%d\" errors=\"0\" time=\"%.3f\">\n%s</%s>\n",
-          self->tests, self->failures, self->seconds, draft_close(&self->content), tag);
+  fprintf(
+      stream, " tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\" time=\"%.3f\">\n%s</%s>\n",
+      self->tests, self->failures, self->skipped, self->seconds, draft_close(&self->content), tag);
   free(self->content.text);
   *self = (group){0};
 }
@@ -56,25 +57,31 @@ static void end_suite(void) {
   if (!suite_path) return;
   whole.tests += suite.tests;
   whole.failures += suite.failures;
+  whole.skipped += suite.skipped;
   whole.seconds += suite.seconds;
   put_group(content_of(&whole), "testsuite", suite_path, &suite);
   free(suite_path);
   suite_path = NULL;
 }
 
-void junit_add(const char *path, int line, const char *name, double seconds, const char *why) {
+void junit_add(const char *path, const weir_case *one, double seconds, verdict found,
+               const char *why) {
   if (suite_path && strcmp(suite_path, path) != 0) end_suite();
   if (!suite_path) suite_path = needed(strdup(path));
   suite.tests++;
-  suite.failures += why != NULL;
+  suite.failures += found == FAILED;
+  suite.skipped += found == SKIPPED;
   suite.seconds += seconds;
   FILE *stream = content_of(&suite);
   fputs("  <testcase", stream);
-  put_attribute(stream, "name", name);
+  put_attribute(stream, "name", one->name);
   put_attribute(stream, "classname", path);
   put_attribute(stream, "file", path);
-  fprintf(stream, " line=\"%d\" time=\"%.6f\"%s", line, seconds, why ? ">" : "/>\n");
-  if (!why) return;
+  fprintf(stream, " line=\"%d\" time=\"%.6f\"%s", one->line, seconds,
+          found == PASSED ? "/>\n" : ">");
+  if (found == SKIPPED)
+    fputs("<skipped message=\"a runner gives no history\"/></testcase>\n", stream);
+  if (found != FAILED) return;
   fputs("<failure message=\"", stream);
   put_xml(stream, why, strcspn(why, "\n"));
   fputs("\">", stream);

@@ -83,7 +83,8 @@ static weir_status gather(pid_t process, struct pollfd *pipes, draft *texts, dou
   for (size_t total = 0; total <= LONGEST_OUTPUT;) {
     WEIR_TRY(check_stop());
     if ((double)(clock_ns() - began_ns) / 1e9 > seconds)
-      return BREACH("did not end in %g s; --timeout gives it longer", seconds);
+      return weir_fail(WEIR_DEADLINE_EXCEEDED,
+                       "the runner did not end in %g s; --timeout gives it longer", seconds);
     siginfo_t ended = {0};
     const bool gone = waitid(P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT) || ended.si_pid;
     const bool silent = pipes[OUT].fd < 0 && pipes[ERR].fd < 0;
@@ -140,7 +141,8 @@ static weir_status read_answers(const weir_case *one, char *text, int exit_statu
     any_error |= answers[count]->error.code != NULL;
   }
   if (count != wanted)
-    return BREACH("gave %d answers, not %d, and ended with status %d", count, wanted, exit_status);
+    return BREACH("gave %d answer%s, not %d, and ended with status %d", count,
+                  count == 1 ? "" : "s", wanted, exit_status);
   if (any_error == (exit_status != EXIT_OK)) return WEIR_OK;
   return BREACH("ended with status %d after %s error", exit_status, any_error ? "an" : "no");
 }
@@ -169,8 +171,19 @@ weir_status run_elsewhere(const char *command, const weir_cases *cases, const we
     status = execute(command, cases->graph_path, fileno(batch),
                      settings.session.timeout * one->step_count, texts, &exit_status);
   fclose(batch);
+  /* The protocol has no time limit, so a runner that had to be ended is answered for. */
+  const char *last_code = one->steps[one->step_count - 1].error.code;
+  const bool endless = status && status->code == WEIR_DEADLINE_EXCEEDED && last_code &&
+                       !strcmp(last_code, weir_code_name(status->code));
+  if (endless) {
+    fprintf(texts[OUT].stream, "\n{\"error\": {\"code\": \"%s\"}}", last_code);
+    exit_status = EXIT_FAILED;
+  }
   for (int i = 0; i < STREAMS; i++) draft_close(&texts[i]);
-  if (!status) status = read_answers(one, texts[OUT].text, exit_status, answers);
+  if (!status || endless) {
+    weir_status_free(status);
+    status = read_answers(one, texts[OUT].text, exit_status, answers);
+  }
   for (int i = 0; i < one->step_count && !status; i++) {
     const bool at_load = exit_status == EXIT_USAGE;
     outcome got = {*answers[at_load ? 0 : i], at_load};

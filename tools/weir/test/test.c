@@ -13,7 +13,7 @@ static struct {
   bool coverage, update;
   const char *junit, *runner;
 } asked;
-static int passed, failed, unchecked;
+static int counts[VERDICTS], unchecked;
 
 void *needed(void *pointer) {
   if (!pointer) exit(report(out_of_memory(), EXIT_FAILED));
@@ -32,6 +32,7 @@ char *draft_close(draft *one) {
 /* One case, on its way to a verdict. */
 typedef struct trial {
   const char *path;
+  bool named; /* On the command line, and not found in a folder. */
   weir_cases *cases;
   struct job *job;
   watcher coverage;
@@ -43,12 +44,24 @@ typedef struct trial {
   weir_status status;
 } trial;
 
-/* Counts a verdict, which is a pass if `why` is empty. `step` counts from 1; 0 names none. */
+/* Whether all that a case claims is histories, which a runner cannot give. */
+static bool is_beyond_runner(const weir_case *one) {
+  int histories = 0;
+  for (const weir_case_step *step = one->steps; step < one->steps + one->step_count; step++) {
+    if (step->ending != WEIR_TO_SUCCEED) return false;
+    for (int i = 0; i < step->claim_count; i++, histories++)
+      if (step->claims[i].kind != WEIR_CLAIM_HISTORY) return false;
+  }
+  return histories;
+}
+
+/* Counts a verdict, which is no failure if `why` is empty. `step` counts from 1; 0 names none. */
 static void conclude(const char *path, const weir_case *one, int step, uint64_t began_ns,
                      const char *why) {
   const double seconds = (double)(clock_ns() - began_ns) / 1e9;
-  if (asked.junit) junit_add(path, one->line, one->name, seconds, *why ? why : NULL);
-  ++*(*why ? &failed : &passed);
+  const verdict found = *why ? FAILED : asked.runner && is_beyond_runner(one) ? SKIPPED : PASSED;
+  if (asked.junit) junit_add(path, one, seconds, found, why);
+  counts[found]++;
   if (!*why) return;
   progress_clear();
   printf("%sFAIL%s ", paint(stdout, RED), paint(stdout, PLAIN));
@@ -91,6 +104,8 @@ static bool judge_step(const weir_case_step *step, const outcome *got, void *con
     unchecked += asked.runner && step->claims[i].kind == WEIR_CLAIM_HISTORY;
   if (judge(step, got, self->why.stream)) return true;
   self->failing = step;
+  const char *obstacle = asked.update ? update_obstacle(self->job->graph, step, got) : NULL;
+  if (obstacle) fprintf(self->why.stream, "not updated: %s\n", obstacle);
   for (int i = 0; i < step->claim_count && !asked.runner && !got->answer.error.code; i++) {
     if (step->claims[i].kind != WEIR_CLAIM_EXPECT || got->answer.outputs[i].state != WEIR_DEAD ||
         claim_holds(step, i, got))
@@ -118,8 +133,8 @@ static void test_case(trial self) {
 
 static bool record_step(const weir_case_step *step, const outcome *got, void *context) {
   trial *self = context;
-  if (interrupted || timed_out(got)) return false;
-  self->status = update_step(self->cases, step, got, &self->changed);
+  if (interrupted || update_obstacle(self->job->graph, step, got)) return false;
+  self->status = update_step(self->cases, self->job->graph, step, got, &self->changed);
   return !self->status;
 }
 
@@ -144,20 +159,35 @@ static weir_status update_file(trial *self) {
   return WEIR_OK;
 }
 
+/* A graph may be among the files that a pattern names, but a slip such as "case" must not pass. */
+static weir_status skip_file(const trial *self) {
+  weir_graph *graph = NULL;
+  if (!self->job->graph)
+    WEIR_TRY(weir_status_prefix(weir_graph_load(self->path, &graph),
+                                "it has no \"cases\", and does not load as a graph: "));
+  weir_graph_destroy(graph);
+  progress_clear();
+  fputs("skipped ", stdout);
+  put_text(stdout, self->path);
+  puts(": it has no cases");
+  return WEIR_OK;
+}
+
 static weir_status test_cases(trial *self) {
+  if (self->named && !self->cases->count) return skip_file(self);
   if (asked.coverage && self->job->graph)
     self->coverage = coverage_watcher(self->cases->graph_path, self->job->graph);
   for (int i = 0; i < self->cases->count && !interrupted; i++) {
     self->one = &self->cases->items[i];
-    progress_show("%d passed, %d failed; at %s", passed, failed, self->path);
+    progress_show("%d passed, %d failed; at %s", counts[PASSED], counts[FAILED], self->path);
     test_case(*self);
   }
   return WEIR_OK;
 }
 
-static weir_status with_cases(const char *path, weir_status (*act)(trial *self)) {
+static weir_status with_cases(const char *path, bool named, weir_status (*act)(trial *self)) {
   struct job job = {0};
-  trial self = {path, .job = &job};
+  trial self = {path, named, .job = &job};
   WEIR_TRY(protect_input(path));
   WEIR_TRY(weir_cases_load(path, &self.cases));
   weir_graph *graph = self.cases->graph;
@@ -172,9 +202,9 @@ static weir_status with_cases(const char *path, weir_status (*act)(trial *self))
 }
 
 /* What was recorded is then tested like anything else, which shows up a graph that races. */
-static void test_file(const char *path) {
-  weir_status status = asked.update ? with_cases(path, update_file) : WEIR_OK;
-  if (!status) status = with_cases(path, test_cases);
+static void test_file(const char *path, bool named) {
+  weir_status status = asked.update ? with_cases(path, named, update_file) : WEIR_OK;
+  if (!status) status = with_cases(path, named, test_cases);
   if (status) fail_file(path, "the file", status);
 }
 
@@ -193,7 +223,7 @@ static void test_path(char *path) {
       fail_file(entry->fts_path, "the folder", system_failure("cannot read it"));
     } else if (kind != FTS_D && kind != FTS_DP && kind != FTS_DC &&
                (!entry->fts_level || (extension && !strcasecmp(extension, ".json")))) {
-      test_file(entry->fts_path);
+      test_file(entry->fts_path, !entry->fts_level);
     }
   }
   fts_close(tree);
@@ -218,14 +248,16 @@ static int test(char **paths) {
   interruptible--;
   progress_clear();
   if (asked.coverage) coverage_report();
-  if (unchecked) printf("\"history\" went unchecked %d times: a runner gives none\n", unchecked);
+  if (unchecked)
+    printf("%d %s went unchecked, as a runner gives none; cases skipped for that: %d\n", unchecked,
+           unchecked == 1 ? "history" : "histories", counts[SKIPPED]);
   status = check_stop();
-  if (!status && !passed && !failed)
+  if (!status && !counts[PASSED] && !counts[FAILED] && !counts[SKIPPED])
     status = weir_fail(WEIR_NOT_FOUND, "found no cases; a case file is JSON with a \"cases\" list");
   if (asked.junit) status = weir_status_first(status, junit_write(asked.junit));
   const int exit_status = report(status, EXIT_FAILED);
-  printf("%d passed, %d failed\n", passed, failed);
-  return failed ? EXIT_FAILED : exit_status;
+  printf("%d passed, %d failed\n", counts[PASSED], counts[FAILED]);
+  return counts[FAILED] ? EXIT_FAILED : exit_status;
 }
 
 VERB(test, .arguments = "PATH...", .summary = "Run the cases in files and folders",

@@ -60,9 +60,14 @@ bool judge(const weir_case_step *step, const outcome *got, FILE *why);
 void explain_dead(struct job *job, const weir_case *one, const weir_case_step *last,
                   const bool *asked, FILE *why);
 
-/* Makes a step say what happened, where it does not (update.c). Sets `*changed` if it did. */
-weir_status update_step(weir_cases *cases, const weir_case_step *step, const outcome *got,
-                        bool *changed);
+/* ---- Recording (update.c). `graph` is NULL if it does not load. ---- */
+
+/* Why the step cannot be made to say what happened, and what to do; or NULL if it can. */
+const char *update_obstacle(const weir_graph *graph, const weir_case_step *step,
+                            const outcome *got);
+/* Makes such a step say what happened, where it does not. Sets `*changed` if it did. */
+weir_status update_step(weir_cases *cases, const weir_graph *graph, const weir_case_step *step,
+                        const outcome *got, bool *changed);
 
 /* ---- Coverage (coverage.c) ---- */
 
@@ -72,8 +77,11 @@ void coverage_report(void);
 
 /* ---- JUnit's XML (junit.c) ---- */
 
-/* `why` is NULL for a case that passed. Those of one file must come together. */
-void junit_add(const char *path, int line, const char *name, double seconds, const char *why);
+typedef enum verdict { PASSED, FAILED, SKIPPED, VERDICTS } verdict;
+
+/* Those of one file must come together. */
+void junit_add(const char *path, const weir_case *one, double seconds, verdict found,
+               const char *why);
 weir_status junit_write(const char *path);
 
 #endif

@@ -53,11 +53,32 @@ class Dot(WeirTest):
                          ["fed", "live", "dead"])
         self.assertEqual(self.boxes(LESSONS / "06-loop.json", "--run")["more"][1],
                          "live, ran 3 times")
-        self.assertEqual(self.boxes(LESSONS / "11-stall.json", "--run", status=1)["more"][1],
-                         "stalled")
         boxes = self.boxes(LESSONS / "05-guards.json", "--run", status=1)
         self.assertEqual([boxes[name][1] for name in ("guard", "root", "careless")],
                          ["failed", "not reached", "not needed"])
+
+    def test_stalled_means_what_it_does_to_why(self):
+        lesson = json.loads((LESSONS / "11-stall.json").read_text())
+        graph = self.graph(*lesson["nodes"], node("after", "Neg", "done"), feed={"n": 2})
+        boxes = self.boxes(graph, "--run", status=1)
+        stalled = {name for name, lines in boxes.items() if lines[1].startswith("stalled")}
+        self.assertEqual(stalled, {"more", "gate", "done", "step", "next", "after"})
+        for name in stalled:
+            self.assertIn(f"'{name}' is stalled", self.weir("why", graph, name, status=1).stdout)
+
+    def test_what_init_needs_is_not_called_needless(self):
+        boxes = self.boxes(self.graph(
+            node("v", "VarHandleOp", dtype="float32", shape=[]), node("one", "Const", value=1),
+            node("set", "AssignVariableOp", "v", "one"), node("spare", "Neg", "one"),
+            node("read", "ReadVariableOp", "v"), init=["set"], fetch=["read"]), "--run")
+        self.assertEqual([boxes[name][1] for name in ("v", "one", "set", "spare")],
+                         ["live", "init", "init", "not needed"])
+
+    def test_text_does_not_pass_for_a_picture(self):
+        said = self.weir("dot", LESSONS / "06-loop.json", "-o", "x.svg", status=2).stderr
+        self.assertIn("| dot -Tsvg -o x.svg", said)
+        self.weir("dot", LESSONS / "06-loop.json", "-o", "svg.dot")
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["svg.dot"])
 
     def test_fetch_narrows_the_picture(self):
         self.assertEqual(set(self.boxes(LESSONS / "01-firing.json", "--fetch", "sum")),

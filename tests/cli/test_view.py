@@ -49,7 +49,7 @@ class View(WeirTest):
             "'join' takes 3 from 'root', its only live input."])
         for lesson, scene, story in (
                 ("04-control-edges", 1, "'zero' is dead, because its control input '^gate:false'"),
-                ("05-guards", 1, "'guard' fails, which ends the run: assertion failed"),
+                ("05-guards", 0, "'guard' fails, which ends the run: assertion failed"),
                 ("06-loop", 0, "'limit' carries 2 into frame 'count', for every iteration."),
                 ("06-loop", 0, "'step' is dead, so it sends nothing to iteration 3."),
                 ("11-stall", 0, "because 'limit' never came in iteration 1.")):
@@ -62,12 +62,19 @@ class View(WeirTest):
                          [("as given", ["4", "float32", ""]), ("x = 9", ["3", "float32", ""]),
                           ("x = -8", ["4", "float32", ""]), ("x is dead", False)])
 
+    def test_the_files_own_feed_is_offered_unless_a_case_has_it(self):
+        for feed, names in (({"y": 5}, ["as given", "c"]), ({"x": 5}, ["as given", "c"]),
+                            ({"z": 5}, ["c"]), ({}, ["c"])):
+            graph = self.graph(*(node(name, "Placeholder") for name in "zyx"), fetch=["x"],
+                               feed={"x": 1, "y": "dead"}, cases=[{"name": "c", "feed": feed}])
+            self.assertEqual([scene["name"] for scene in self.data(graph)["scenes"]], names)
+
     def test_cases_start_afresh_and_their_runs_share_variables(self):
         data = self.data(LESSONS / "10-variables.json")
         for runs in data["scenes"][1]["orders"]:
             self.assertEqual([run["fetches"][0]["token"][0] for run in runs], ["110", "120", "130"])
-        racy = {first_run(data, 0, order)["fetches"][0]["token"][0] for order in range(4)}
-        self.assertEqual(racy, {"100", "110"})
+        peeked = {first_run(data, 0, order)["fetches"][0]["token"][0] for order in range(4)}
+        self.assertEqual(peeked, {"100", "110"})
 
     def test_only_a_short_run_is_shuffled_unasked(self):
         for trips, options, orders in ((3, [], 4), (3, ["--shuffles", 0], 1), (99, [], 1),
@@ -93,7 +100,8 @@ class View(WeirTest):
             {"name": "slip", "feed": {"y": 1}}, {"name": "fine", "feed": {"x": 1}}]})
         done = self.weir("view", cases)
         self.assertIn("leaving out the case 'slip'", done.stderr)
-        self.assertEqual([scene["name"] for scene in data_of(done.stdout)["scenes"]], ["fine"])
+        self.assertEqual([scene["name"] for scene in data_of(done.stdout)["scenes"]],
+                         ["as given", "fine"])
 
     def test_a_graph_from_standard_input(self):
         self.assertEqual(len(steps_of(first_run(self.data("-", input=BRANCH.read_text())))), 6)
@@ -124,6 +132,13 @@ class View(WeirTest):
             data = self.data(graph, *options)
             self.assertEqual((len(data["nodes"]), data["hidden"]), (drawn, 1001 - drawn))
 
+    def test_only_a_graph_with_many_long_edges_is_laid_out_in_haste(self):
+        for source, splines in ((lambda i: f"n{i // 2}", "line"), (lambda i: f"c{i}", "spline")):
+            chain = [node(f"n{i + 1}", "Maximum", f"n{i}", source(i)) for i in range(300)]
+            constants = [node(f"c{i}", "Const", value=1) for i in range(300)]
+            graph = self.graph(*chain[::-1], *constants, node("n0", "Const", value=1))
+            self.assertEqual(self.data(graph, "--fetch", "n300")["layout"]["splines"], splines)
+
     def test_graphviz_is_missing_or_broken(self):
         path = {"PATH": str(self.folder)}
         said = self.weir("view", BRANCH, "-o", "page.html", env=path, status=2).stderr
@@ -145,6 +160,9 @@ class View(WeirTest):
         self.assertEqual(sorted(path.stem for path in (self.folder / "a/course").iterdir()),
                          [*(path.stem for path in lessons), "index"])
         self.assertIn("-o DIR", self.weir("view", *lessons, status=2).stderr)
+        self.assertIn("-o DIR", self.weir("view", *lessons, "-o", "two.html", status=2).stderr)
+        self.assertIn("lessons/*.json", self.weir("view", LESSONS, "-o", "b", status=2).stderr)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["a"])
         for twin in (BRANCH, self.write("index.json", [node("a", "NoOp")])):
             self.assertIn("two pages", self.weir("view", BRANCH, twin, "-o", "b", status=2).stderr)
 

@@ -32,6 +32,8 @@ PLAY_ALL = """
     for (const {time} of story.steps) {
       const moment = story.momentAt(time);
       steps++;
+      if (!run.error && page.nodes.some((node) => moment.stateOf(node) === 'stalled') &&
+          !run.records.some(([kind]) => kind === 'stalled')) wrong.push([time, 'stalled']);
       for (const node of page.nodes.filter((node) => moment.stateOf(node) === 'waiting')) {
         const [ready] = story.records.get(`${node.id}@${moment.frames[node.frame].path}`) || [];
         node.inputs.forEach((input, i) => {
@@ -153,7 +155,7 @@ class Page(WeirTest):
         self.assertEqual(self.states("half", "root", "join"), ["dead"] * 3)
 
     def test_failed_pruned_and_stalled_have_signs_of_their_own(self):
-        self.view(LESSONS / "05-guards.json", link="#case=1&step=99")
+        self.view(LESSONS / "05-guards.json", link="#step=99")
         names = ("x", "ok", "guard", "root", "careless")
         self.assertEqual(self.states(*names), ["fed", "live", "failed", "waiting", "pruned"])
         signs = {self.box(name).find_element("css selector", ".sign").get_attribute("d")
@@ -161,7 +163,7 @@ class Page(WeirTest):
         self.assertEqual(len(signs), len(names))
         self.assertIn("x is negative", self.text("#story"))
         self.view(LESSONS / "11-stall.json", link="#step=99")
-        self.assertEqual(self.states("more", "gate", "done"), ["stalled", "stalled", "waiting"])
+        self.assertEqual(self.states("i", "more", "done", "next"), ["live"] + ["stalled"] * 3)
         self.assertIn("done gave nothing", self.text("#request"))
         self.assertEqual(self.values().count("2"), 1)  # It does not reach iteration 1.
 
@@ -192,7 +194,28 @@ class Page(WeirTest):
         self.view(LESSONS / "07-nested-frames.json", link="#step=15")
         self.assertEqual(counters(), ["outer: iteration 0", "inner: iteration 1"])
         self.view(LESSONS / "08-overlap.json", link="#order=2&step=30")
-        self.assertRegex(counters()[0], r"\(\d–\d open\)")
+        self.assertRegex(counters()[0], r"\(oldest \d, newest \d\)")
+
+    def test_a_frames_label_stays_in_sight_and_a_ready_node_says_where_it_is(self):
+        self.keep_still()
+        self.view(LESSONS / "07-nested-frames.json", link="#step=20")
+        graph = self.find("#graph").rect
+        self.assertLess(self.find(".frame").rect["y"], graph["y"])
+        self.assertGreater(self.find(".counter").rect["y"], graph["y"])
+        self.assertEqual(self.text("#ready"), "Ready: fork")
+        self.view(LESSONS / "07-nested-frames.json", link="#step=1")
+        self.assertEqual(self.text("#ready"), "Ready: i (iteration 0)")
+
+    def test_init_nodes_are_not_drawn_as_pruned(self):
+        self.view(LESSONS / "10-variables.json")
+        self.assertEqual(self.states("reset", "balance"), ["init", "ready"])
+        self.assertIn("before the first run", self.text("#story"))
+
+    def test_all_that_follows_an_answer_is_folded(self):
+        self.view(self.graph(node("a", "NoOp"), doc="Predict: Guess.\n\nAnswer: So.\n\nAnd so."))
+        self.assertEqual(self.text("#doc"), "PredictGuess. Answer")
+        self.find("summary").click()
+        self.assertEqual(self.text("details"), "Answer So. And so.")
 
     def test_search_pan_and_zoom(self):
         self.view(LESSONS / "09-while.json")

@@ -7,6 +7,7 @@ const MOST_HISTORY = 100;
 const NAME_MARK = '\x01'; // As in view_record.c.
 
 const nodesByName = new Map((page.nodes || []).map((node) => [node.name, node]));
+const hasInit = (page.nodes || []).some((node) => node.init);
 
 /** Strings among the children become text, never markup.
  * @param {string} tag With any classes, as "span.live.big". @param {(string | Node)[]} children */
@@ -39,12 +40,17 @@ function marked(text, mark) {
 /** @param {string} doc */
 const paragraphsOf = (doc) => doc.split(/\n\s*\n/).map((part) => part.trim()).filter(Boolean);
 
-/** @param {string} text */
-function paragraph(text) {
-  const [, label, rest] = /^(Predict|Answer): ([^]*)/.exec(text) || [];
-  if (label === 'Answer') return make('details', make('summary', label), ...marked(rest, '`'));
-  if (label) return make('p.question', make('b', label), ...marked(rest, '`'));
-  return make('p', ...marked(text, '`'));
+/** An answer is folded away, with all that follows it.
+ * @param {string[]} paragraphs */
+function prose(paragraphs) {
+  const made = paragraphs.map((text) => {
+    const words = marked(text.replace(/^(Predict|Answer): /, ''), '`');
+    return text.startsWith('Predict: ') ? make('p.question', make('b', 'Predict'), ...words)
+      : make('p', ...words);
+  });
+  const answer = paragraphs.findIndex((text) => text.startsWith('Answer: '));
+  if (answer >= 0) made.push(make('details', make('summary', 'Answer'), ...made.splice(answer)));
+  return made;
 }
 
 /** A doc's first paragraph is its title if it is short, and no sentence.
@@ -113,12 +119,22 @@ function placeOf({node, path}) {
   return names.map((name, i) => name + between + path[i]).join(' › ');
 }
 
+/** A node that is ready, with its iteration unless that is the present step's.
+ * @param {Step} ready @param {Step} present */
+function readyName(ready, present) {
+  const place = ready.path.length > 1 ? placeOf(ready) : `iteration ${ready.path}`;
+  const isElsewhere = ready.path.length && placeOf(ready) !== placeOf(present);
+  return make('span', code(ready.node ? ready.node.name : ''), isElsewhere ? ` (${place})` : '');
+}
+
 /** The sentence for a step.
  * @param {Story} story @param {Step} step */
 function narrate({run, leftOut}, step) {
   if (step.node) return marked(step.story, NAME_MARK);
   if (step.kind === 'gap')
     return [`${number(leftOut)} steps are left out here, to keep the page small.`];
+  if (step.kind === 'start' && hasInit)
+    return ['This run has yet to begin. The init nodes run just once, before the first run.'];
   if (step.kind === 'start')
     return ['Nothing has run yet. A node is ready as soon as it has its inputs.'];
   if (run.error) return [`The run failed with ${run.error.code}: ${run.error.message}`];
@@ -129,7 +145,7 @@ function narrate({run, leftOut}, step) {
 function describe(node) {
   return [
     make('h2', node.name),
-    ...paragraphsOf(node.doc).map(paragraph),
+    ...prose(paragraphsOf(node.doc)),
     make('p.quiet', make('b', `${node.op}: `), node.opDoc),
     make('dl', ...definitions([
       ['inputs', node.inputs.map((input) =>
@@ -154,7 +170,7 @@ class Player {
     this.slider = /** @type {HTMLInputElement} */ (byId('slider'));
     this.search = /** @type {HTMLInputElement} */ (byId('search'));
     this.picture = new Picture();
-    this.camera = new Camera((node) => this.select(node));
+    this.camera = new Camera((node) => this.select(node), (at) => this.picture.keepLabels(at));
     this.listen();
     this.go(step);
   }
@@ -172,7 +188,7 @@ class Player {
     offer('runs', runs.map((_, i) => `${i + 1}`), choice.run, (i) => this.choose({run: i}));
     offer('orders', scene.orders.map((_, i) => i ? `shuffle ${i}` : 'usual'), choice.order,
         (i) => this.choose({order: i}));
-    byId('scene-doc').replaceChildren(...paragraphsOf(scene.doc).map(paragraph));
+    byId('scene-doc').replaceChildren(...prose(paragraphsOf(scene.doc)));
     return new Story(runs[choice.run]);
   }
 
@@ -262,8 +278,7 @@ class Player {
     const ready = story.readyAt(time);
     byId('ready').replaceChildren(
         ready.length ? 'Ready:' : '',
-        ...ready.slice(0, MOST_READY).map(({node, path}) =>
-          make('span', code(node ? node.name : ''), make('sub', path.join('.')))),
+        ...ready.slice(0, MOST_READY).map((each) => readyName(each, step)),
         ready.length > MOST_READY ? `and ${ready.length - MOST_READY} more` : '');
     this.slider.max = `${this.end}`;
     this.slider.value = `${time}`;
@@ -296,7 +311,7 @@ class Player {
       const cells = step.kind === 'live' && step.outputs.length
         ? step.outputs.map((token) => make('td', value(token))) : [make('td', badge(step.kind))];
       if (cells.length === 1) cells[0].setAttribute('colspan', `${node.outputs.length || 1}`);
-      const jump = make('button', step.path.length ? step.path.join('.') : `step ${step.number}`);
+      const jump = make('button', step.path.join(' › ') || `step ${step.number}`);
       jump.onclick = () => this.stopAt(step.time);
       return make('tr', make('th', jump), ...cells);
     });
@@ -398,12 +413,13 @@ function showContents() {
 function showLesson() {
   const {title, text} = titleAndText(page.course[page.place]);
   document.title = byId('title').textContent = title;
-  byId('doc').append(...text.map(paragraph));
+  byId('doc').append(...prose(text));
   byId('home').hidden = page.course.length < 2;
   byId('home').textContent = `${page.place + 1} of ${page.course.length}`;
   linkTo(byId('earlier'), page.course[page.place - 1]);
   linkTo(byId('later'), page.course[page.place + 1]);
-  byId('legend').append(...Object.keys(SIGNS).map((state) => make('li', badge(state))));
+  const states = Object.keys(SIGNS).filter((state) => hasInit || state !== 'init');
+  byId('legend').append(...states.map((state) => make('li', badge(state))));
   return new Player();
 }
 

@@ -16,6 +16,7 @@ const SIGNS = {
   stalled: 'M-2.5-4.5v9m5-9v9',
   fed: 'M0-5v9m-4-3.5l4 4 4-4',
   pruned: 'M-4 0h8',
+  init: 'M-4-4.5v9M4-4l-4 4 4 4',
 };
 
 /** @param {string} id */
@@ -249,7 +250,7 @@ function iterationText({path, oldest, newest}) {
   if (!path) return 'not entered';
   const shown = `iteration ${path[path.length - 1]}`;
   if (oldest > newest) return `${shown}, over`;
-  return newest > oldest ? `${shown} (${oldest}–${newest} open)` : shown;
+  return newest > oldest ? `${shown} (oldest ${oldest}, newest ${newest})` : shown;
 }
 
 /** A large graph takes too long to paint for that to be done at every frame. */
@@ -258,13 +259,15 @@ const mayAnimate = () =>
 
 class Picture {
   constructor() {
-    const [boxes, lines, nodes, tags] = [0, 1, 2, 3].map(() => shape(byId('world'), 'g', {}));
+    const [boxes, lines, nodes, tags, labels] =
+      [0, 1, 2, 3, 4].map(() => shape(byId('world'), 'g', {}));
     const objects = page.layout.objects || [];
     this.frames = objects.filter((placed) => placed.name[0] === 'c' && placed.bb).map((placed) => {
       const area = box(placed.bb);
       const outline = shape(boxes, 'rect', {...area, rx: 14});
-      const tag = drawTag(tags, {x: area.x + 10, y: area.y}, false);
-      return {index: Number(placed.name.slice('cluster'.length)), outline, tag};
+      const holder = shape(labels, 'g', {class: 'sliding'});
+      const tag = drawTag(holder, {x: area.x + 10, y: area.y}, false);
+      return {index: Number(placed.name.slice('cluster'.length)), area, outline, holder, tag};
     });
     const places = new Map(objects.map((placed) => [placed.name, placed]));
     const routes = (page.layout.edges || []).filter((placed) => placed.pos).map(readRoute);
@@ -294,8 +297,20 @@ class Picture {
       const token = tokenOn(node, index);
       const near = step.node && (node === step.node || node.inputs[index].node === step.node.id);
       const classes = `${tokenClass(token)}${near && token !== null ? ' current' : ''}`;
-      setClass(group, `edge ${stateOf(node) === 'pruned' ? 'pruned' : classes}`);
+      setClass(group, `edge ${['pruned', 'init'].includes(stateOf(node)) ? 'pruned' : classes}`);
       tag.set(shortValue(token), control && token ? 'empty' : classes);
+    }
+  }
+
+  /** Slides each frame's label along, below those of the frames round it, to stay in sight.
+   * @param {Point} corner The top left of what is in sight. */
+  keepLabels(corner) {
+    for (const {index, area, holder} of this.frames) {
+      let top = corner.y - 7;
+      for (let frame = index; frame > 0; frame = page.frames[frame].parent) top += 20;
+      const right = Math.max(0, Math.min(corner.x - area.x, area.width - 130));
+      const down = Math.max(0, Math.min(top - area.y, area.height - 20));
+      holder.style.transform = `translate(${right}px, ${down}px)`;
     }
   }
 
@@ -315,8 +330,10 @@ const legibleScale = () => Math.max(0.55, Math.min(innerWidth / 1900, innerHeigh
 
 /** Pans and zooms the picture, by pointer, wheel and pinch. */
 class Camera {
-  /** @param {(node: GraphNode | undefined) => void} onClick */
-  constructor(onClick) {
+  /** @param {(node: GraphNode | undefined) => void} onClick
+   * @param {(corner: Point) => void} onMove */
+  constructor(onClick, onMove) {
+    this.onMove = onMove;
     this.svg = byId('graph');
     this.x = this.y = 0;
     this.scale = 1;
@@ -361,6 +378,7 @@ class Camera {
     this.y += down;
     setClass(this.svg, manner);
     byId('world').style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;
+    this.onMove({x: -this.x / this.scale, y: -this.y / this.scale});
   }
 
   /** @param {number} factor @param {Point} still */

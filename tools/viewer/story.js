@@ -10,9 +10,9 @@
  * `node` is -1 if it is not drawn. `output` is -1 for "^node" and -2 for an immediate. `columns`
  * is the width of its longest value.
  * @typedef {{name: string, node: number, output: number, control: boolean, columns: number}} Input
- * @typedef {{id: number, frame: number, name: string, doc: string, op: string, opDoc: string,
- *   role: string, caption: string, opCaption: string, attrs: [string, string][], inputs: Input[],
- *   outputs: string[]}} GraphNode
+ * @typedef {{id: number, frame: number, init: boolean, name: string, doc: string, op: string,
+ *   opDoc: string, role: string, caption: string, opCaption: string, attrs: [string, string][],
+ *   inputs: Input[], outputs: string[]}} GraphNode
  * @typedef {{name: string, node: number, output: number, token: Token}} Binding
  *
  * A record is [kind, node or frame, path, inputs, outputs, story], where the path has the iteration
@@ -160,6 +160,8 @@ class Story {
   /** @param {number} time */
   momentAt(time) {
     const frames = this.framesAt(time);
+    // The root's iteration ends only if the run goes on until nothing is ready.
+    const isOver = this.steps[time].kind === 'end' && this.iterations.has('ended 0@');
     /** @param {GraphNode} node */
     const recordOf = (node) => {
       const path = frames[node.frame].path;
@@ -171,7 +173,8 @@ class Story {
     const stateOf = (node) => {
       const record = recordOf(node);
       if (record) return record.kind;
-      return this.taken.has(node.id) ? 'waiting' : this.fed.has(node.id) ? 'fed' : 'pruned';
+      if (this.taken.has(node.id)) return isOver ? 'stalled' : 'waiting';
+      return this.fed.has(node.id) ? 'fed' : node.init ? 'init' : 'pruned';
     };
 
     /** What the node was seen to have, or else what is on its way to it.

@@ -1,6 +1,7 @@
 /* dot.c: `weir dot`: a graph in Graphviz's language, coloured by a run if that is asked for. */
 #include "dot.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,13 @@
 static bool wants_run;
 
 /* What became of a node. In a loop, the later of these outweighs the earlier. */
-typedef enum { PRUNED, NOT_REACHED, DEAD, LIVE, FED, STALLED, FAILED } fate;
+typedef enum { PRUNED, INIT, NOT_REACHED, DEAD, LIVE, FED, STALLED, FAILED } fate;
 
 static const struct {
   const char *word, *attributes;
 } fates[] = {
     [PRUNED] = {"not needed", "style=dotted, color=gray55, fontcolor=gray45"},
+    [INIT] = {"init", "fillcolor=white, color=\"#0b7a53\""},
     [NOT_REACHED] = {"not reached", "fillcolor=white"},
     [DEAD] = {"dead", "fillcolor=gray90, color=gray60, fontcolor=gray40"},
     [LIVE] = {"live", "fillcolor=\"#d3f3e3\", color=\"#0b7a53\""},
@@ -25,12 +27,24 @@ static const struct {
 };
 
 typedef struct {
+  const drawing *picture;
   struct {
     fate end;
-    int64_t firings;
+    int64_t firings, deaths;
   } * nodes;
-  bool *live_ports; /* Whether each ever carried a live token. */
+  int64_t *iterations; /* How many each frame has begun. */
+  bool *live_ports;    /* Whether each ever carried a live token. */
 } tally;
+
+/* A node that got no input at all has no event. It is known by the turn that it missed. */
+static void find_stalls(const tally *seen) {
+  for (int i = 0; i < seen->picture->node_count; i++) {
+    const int64_t turns = seen->nodes[i].firings + seen->nodes[i].deaths;
+    if (seen->nodes[i].end == NOT_REACHED ||
+        (turns && turns < seen->iterations[seen->picture->places[i].frame]))
+      seen->nodes[i].end = STALLED;
+  }
+}
 
 static weir_status count(weir_run *run, const weir_event *event, void *context) {
   (void)run;
@@ -40,7 +54,13 @@ static weir_status count(weir_run *run, const weir_event *event, void *context) 
                                                             [WEIR_EVENT_STALLED] = STALLED};
   const tally *seen = context;
   const weir_node *node = event->node;
-  if (!node) return WEIR_OK;
+  if (!node) {
+    const int frame = drawing_find_frame(seen->picture, event->iteration->frame);
+    if (event->kind == WEIR_EVENT_ITERATION_BEGUN && frame != NO_PLACE) seen->iterations[frame]++;
+    if (event->kind == WEIR_EVENT_ITERATION_ENDED && !event->iteration->parent) find_stalls(seen);
+    return WEIR_OK;
+  }
+  seen->nodes[node->index].deaths += event->kind == WEIR_EVENT_DEAD;
   fate *end = &seen->nodes[node->index].end;
   if (ends[event->kind] > *end) *end = ends[event->kind];
   if (event->kind != WEIR_EVENT_FIRED) return WEIR_OK;
@@ -56,11 +76,14 @@ static weir_status start_count(struct job *job, void *context) {
   int node_count;
   const weir_node *nodes = weir_graph_nodes(job->graph, &node_count);
   for (int i = 0; i < node_count; i++)
-    if (weir_plan_frame(job->plan, &nodes[i])) seen->nodes[i].end = NOT_REACHED;
+    if (weir_plan_frame(job->plan, &nodes[i]))
+      seen->nodes[i].end = NOT_REACHED;
+    else if (seen->picture->places[i].in_init)
+      seen->nodes[i].end = INIT;
   for (int i = 0; i < job->request->feed_count; i++) {
     const weir_edge edge = fed_edge(job, i);
     seen->live_ports[edge.port] = job->request->feeds[i];
-    if (seen->nodes[edge.node->index].end != PRUNED) continue;
+    if (seen->nodes[edge.node->index].end > INIT) continue;
     seen->nodes[edge.node->index].end = FED;
     seen->live_ports[edge.node->port] = true;
   }
@@ -124,7 +147,8 @@ static weir_status draw(struct job *job, drawing *picture, tally *seen, weir_sta
   if (wants_run || settings.feeds.count) {
     seen->nodes = calloc(picture->node_count + 1, sizeof *seen->nodes);
     seen->live_ports = calloc(picture->port_count + 1, sizeof *seen->live_ports);
-    if (!seen->nodes || !seen->live_ports) return out_of_memory();
+    seen->iterations = calloc(picture->frame_count, sizeof *seen->iterations);
+    if (!seen->nodes || !seen->live_ports || !seen->iterations) return out_of_memory();
     job_watch(job, (watcher){.begin = start_count, .observe = count, .context = seen});
     *outcome = job_run(job, NULL);
     if (!job->plan) { /* There was no run to colour it by. */
@@ -152,14 +176,23 @@ static weir_status draw(struct job *job, drawing *picture, tally *seen, weir_sta
 }
 
 static int dot(char **arguments) {
+  if (settings.output && !fnmatch("*.@(svg|png|pdf|jpg|jpeg|gif|webp|ps|eps)", settings.output,
+                                  FNM_EXTMATCH | FNM_CASEFOLD))
+    return report(
+        weir_fail(
+            WEIR_INVALID_ARGUMENT,
+            "weir dot writes text, and Graphviz makes the picture: weir dot GRAPH | dot -T%s -o %s",
+            strrchr(settings.output, '.') + 1, settings.output),
+        EXIT_USAGE);
   struct job job;
   weir_status status = job_open(&job, arguments[0]), outcome = WEIR_OK;
   if (status) return report(status, EXIT_USAGE);
   drawing picture;
-  tally seen = {0};
+  tally seen = {&picture};
   status = draw(&job, &picture, &seen, &outcome);
   drawing_close(&picture);
   free(seen.nodes);
+  free(seen.iterations);
   free(seen.live_ports);
   const int exit_status = status ? EXIT_USAGE : EXIT_FAILED;
   return report(job_close(&job, weir_status_first(status, outcome)), exit_status);

@@ -15,6 +15,7 @@ typedef struct drawn_frame {
 typedef struct drawn_node {
   int frame, next_in_frame;
   bool shown;
+  bool in_init; /* The graph's "init" names it, or needs it. */
 } drawn_node;
 
 typedef struct drawing {
@@ -37,6 +38,8 @@ void drawing_show_all(drawing *picture);
 void drawing_show_plan(drawing *picture, const struct job *job);
 /* Whether the input comes from a node that is shown. */
 bool drawing_has_edge(const drawing *picture, const weir_edge *edge);
+/* Whether it leads from a NextIteration up to its Merge. */
+bool is_back_edge(const weir_node *node, const weir_edge *edge);
 /* The output that the job's latest request feeds in this place. */
 weir_edge fed_edge(const struct job *job, int feed);
 

@@ -27,7 +27,7 @@ static weir_status find_or_add_frame(drawing *picture, const char *name, int par
   return tsearch(frame, &picture->frames_by_name, compare_frames) ? WEIR_OK : out_of_memory();
 }
 
-static bool is_back_edge(const weir_node *node, const weir_edge *edge) {
+bool is_back_edge(const weir_node *node, const weir_edge *edge) {
   return node->op->role == WEIR_ROLE_MERGE && edge->node->op->role == WEIR_ROLE_NEXT_ITERATION;
 }
 
@@ -75,6 +75,25 @@ static weir_status place_all(drawing *picture) {
   return WEIR_OK;
 }
 
+static void mark_init(drawing *picture, const weir_edge *edges, int count, int *waiting) {
+  for (const weir_edge *edge = edges; count--; edge++) {
+    if (edge->output == WEIR_IMMEDIATE || picture->places[edge->node->index].in_init) continue;
+    picture->places[edge->node->index] = (drawn_node){.next_in_frame = *waiting, .in_init = true};
+    *waiting = edge->node->index;
+  }
+}
+
+static void find_init(drawing *picture) {
+  int count, waiting = NO_PLACE; /* A stack, as in place_all. */
+  const weir_edge *init = weir_graph_init(picture->graph, &count);
+  mark_init(picture, init, count, &waiting);
+  while (waiting != NO_PLACE) {
+    const weir_node *node = &picture->nodes[waiting];
+    waiting = picture->places[waiting].next_in_frame;
+    mark_init(picture, node->inputs, node->input_count + node->control_count, &waiting);
+  }
+}
+
 weir_status drawing_open(drawing *picture, const weir_graph *graph) {
   *picture = (drawing){graph};
   picture->nodes = weir_graph_nodes(graph, &picture->node_count);
@@ -84,6 +103,7 @@ weir_status drawing_open(drawing *picture, const weir_graph *graph) {
   picture->frames = calloc(picture->node_count + 1, sizeof *picture->frames);
   if (!picture->places || !picture->frames) return out_of_memory();
   WEIR_TRY(find_or_add_frame(picture, "", NO_PLACE, &(int){0}));
+  find_init(picture);
   return place_all(picture);
 }
 

@@ -1,6 +1,7 @@
 /* view.c: `weir view`: a page that plays a graph's runs, or a folder of linked pages. */
 #include "view.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,9 +32,13 @@ static weir_status open_lesson(lesson *one, const char *path) {
     return out_of_memory();
   }
   struct stat file;
+  const mode_t kind = strcmp(path, "-") != 0 && !stat(path, &file) ? file.st_mode : 0;
+  if (S_ISDIR(kind))
+    return weir_fail(WEIR_INVALID_ARGUMENT,
+                     "'%s' is a folder; to make a course of its graphs, name them: %s%s*.json",
+                     path, path, *name ? "/" : "");
   /* A pipe can be read only once, so it gives its graph and no cases. */
-  if (strcmp(path, "-") != 0 && !stat(path, &file) && S_ISREG(file.st_mode))
-    WEIR_TRY(weir_cases_load(path, &one->cases));
+  if (S_ISREG(kind)) WEIR_TRY(weir_cases_load(path, &one->cases));
   if (!one->cases || !one->cases->graph)
     return job_open(&one->job,
                     one->cases && one->cases->load_error ? one->cases->graph_path : path);
@@ -133,12 +138,27 @@ static bool can_be_played(const weir_case *one) {
   return !one->fault;
 }
 
+/* The fed values that a case leaves alone are the file's own tensors, in the file's order. */
+static bool keeps_feed(const weir_case *one, const weir_request *file) {
+  if (!one->step_count || one->steps->refusal) return false;
+  const weir_request *request = one->steps->request;
+  int kept = 0;
+  for (int i = 0; i < request->feed_count && kept < file->feed_count; i++)
+    kept += request->feeds[i] == file->feeds[kept] &&
+            !strcmp(request->feed_names[i], file->feed_names[kept]);
+  return kept == file->feed_count;
+}
+
 static weir_status put_scenes(recorder *notes, drawing *picture, lesson *one) {
   struct job *job = &one->job;
   const int count = one->cases && !is_steered(job) ? one->cases->count : 0;
   const scene own = {"as given", NULL, &(weir_case_step){job->standard}, 1};
-  int written = settings.feeds.count > 0;
-  if (written) WEIR_TRY(put_scene(notes, picture, job, own, &one->outcome));
+  bool is_covered = false;
+  for (int i = 0; i < count; i++)
+    is_covered |= keeps_feed(&one->cases->items[i], weir_graph_request(job->graph));
+  const bool is_asked_for = settings.feeds.count || !count;
+  int written = is_asked_for || (!is_covered && job->standard->feed_count);
+  if (written) WEIR_TRY(put_scene(notes, picture, job, own, is_asked_for ? &one->outcome : NULL));
   for (int i = 0; i < count; i++) {
     const weir_case *item = &one->cases->items[i];
     if (!can_be_played(item)) continue;
@@ -233,6 +253,10 @@ static weir_status write_pages(course *all, char **paths) {
   const bool has_path = settings.output && strcmp(settings.output, "-") != 0;
   if (all->count > 1 && !has_path)
     return weir_fail(WEIR_INVALID_ARGUMENT, "several graphs need a folder; add -o DIR");
+  if (all->count > 1 && !fnmatch("*.htm?(l)", settings.output, FNM_EXTMATCH | FNM_CASEFOLD))
+    return weir_fail(WEIR_INVALID_ARGUMENT,
+                     "several graphs make a folder of pages, but '%s' names one page; use -o DIR",
+                     settings.output);
   if (!settings.output && isatty(STDOUT_FILENO))
     return weir_fail(WEIR_INVALID_ARGUMENT, "a page is for a browser; add -o PAGE.html");
   for (int i = 0; i < all->count; i++) WEIR_TRY(open_lesson(&all->lessons[i], paths[i]));
@@ -257,17 +281,18 @@ static int view(char **arguments) {
   return report(status, exit_status);
 }
 
-VERB(view, .arguments = "GRAPH...", .summary = "Make a web page that plays a run, step by step",
-     .details =
-         "The page is one file that works offline. It offers each of the file's cases; --feed adds "
-         "a run of your own, and --fetch narrows every run, and the picture, to what that needs. "
-         "Graphviz must be installed.\n\n"
-         "With several graphs, -o names a folder, which gets linked pages and an index.html.",
-     .takes = TAKES_RUN | TAKES_OUTPUT, .main = view,
-     .options = OPTIONS({"steps", "N",
-                         "Keep the first and last steps of a run, N in all "
-                         "(default: 20000)",
-                         .integer = &most_steps, .minimum = 2, .maximum = 1000000},
-                        {"shuffles", "N",
-                         "Also offer each run in N random orders (default: 3 if it is short)",
-                         .integer = &shuffles, .maximum = 20}))
+VERB(
+    view, .arguments = "GRAPH...", .summary = "Make a web page that plays a run, step by step",
+    .details =
+        "The page is one file that works offline. It offers the file's feed and cases; --feed adds "
+        "a run of your own, and --fetch narrows every run, and the picture, to what that needs. "
+        "Graphviz must be installed.\n\n"
+        "With several graphs, -o names a folder, which gets linked pages and an index.html.",
+    .takes = TAKES_RUN | TAKES_OUTPUT, .main = view,
+    .options = OPTIONS({"steps", "N",
+                        "Keep the first and last steps of a run, N in all "
+                        "(default: 20000)",
+                        .integer = &most_steps, .minimum = 2, .maximum = 1000000},
+                       {"shuffles", "N",
+                        "Also offer each run in N random orders (default: 3 if it is short)",
+                        .integer = &shuffles, .maximum = 20}))

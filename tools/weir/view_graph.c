@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@
 #include "view.h"
 
 enum { MOST_NODES = 1000, MOST_EDGES = 3000, MOST_EDGES_WITH_CARE = 150, MOST_CURVED_EDGES = 800 };
+enum { MOST_RANKS_PASSED = 10000 };
 
 static int count_edges(const drawing *picture, bool all) {
   int count = 0;
@@ -81,17 +83,54 @@ static void size_edge(FILE *stream, const weir_node *node, int input, const void
     put_blank_label(stream, (int)(7.3 * fmax(value_columns(context, node, input), 3)) + 6, 14);
 }
 
+/* Graphviz puts an unseen node wherever an edge passes a rank, and those take most of its time.
+ * This guesses their number, with each node just above the first that uses it. */
+static weir_status count_ranks_passed(const drawing *picture, int *passed) {
+  struct {
+    int from, to;
+  } edges[MOST_EDGES];
+  struct {
+    int rank, first_use;
+  } *nodes = calloc(picture->node_count + 1, sizeof *nodes);
+  if (!nodes) return out_of_memory();
+  int count = 0;
+  for (const weir_node *node = picture->nodes; node < picture->nodes + picture->node_count; node++)
+    for (int i = 0; i < node->input_count + node->control_count && count < MOST_EDGES; i++)
+      if (picture->places[node->index].shown && drawing_has_edge(picture, &node->inputs[i]) &&
+          !is_back_edge(node, &node->inputs[i])) {
+        edges[count].from = node->inputs[i].node->index;
+        edges[count++].to = node->index;
+      }
+  for (int round = 0; round < picture->shown_count; round++)
+    for (int i = 0; i < count; i++)
+      if (nodes[edges[i].to].rank <= nodes[edges[i].from].rank)
+        nodes[edges[i].to].rank = nodes[edges[i].from].rank + 1;
+  for (int i = 0; i < count; i++) {
+    int *first_use = &nodes[edges[i].from].first_use;
+    if (!*first_use || nodes[edges[i].to].rank < *first_use) *first_use = nodes[edges[i].to].rank;
+  }
+  *passed = 0;
+  for (int i = 0; i < count; i++)
+    *passed += nodes[edges[i].to].rank - nodes[edges[i].from].first_use;
+  free(nodes);
+  return WEIR_OK;
+}
+
 static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
   /* Room for values doubles the ranks, and the best layout of a large graph takes minutes. */
   const int edges = count_edges(notes->picture, false);
-  const bool with_care = edges <= MOST_EDGES_WITH_CARE;
+  int passed = 0;
+  WEIR_TRY(count_ranks_passed(notes->picture, &passed));
+  const bool with_care = edges <= MOST_EDGES_WITH_CARE, in_haste = passed > MOST_RANKS_PASSED;
   fprintf(stream,
           "digraph { graph [%s, splines=%s];\n  node [shape=box, fixedsize=true, label=\"\"];\n"
           "  edge [arrowsize=0.7];\n",
           with_care ? "ranksep=0.34" : "ranksep=0.6, nodesep=0.7, nslimit1=2, mclimit=0.1",
-          edges <= MOST_CURVED_EDGES ? "spline" : "line");
+          edges <= MOST_CURVED_EDGES && !in_haste ? "spline" : "line");
   /* Straightening a sparse graph pays for itself, because crooked edges are slow to route. */
-  if (!with_care)
+  if (in_haste)
+    fputs("  nslimit=0;\n", stream);
+  else if (!with_care)
     fprintf(stream, "  nslimit=%s;\n", 2 * edges <= 3 * notes->picture->shown_count ? "1" : "0.2");
   const dot_style sizes = {size_frame, size_node, size_edge, with_care ? notes : NULL};
   WEIR_TRY(put_dot(stream, notes->picture, &sizes));
@@ -212,11 +251,12 @@ static weir_status put_node(recorder *notes, const weir_node *node) {
                                                         [WEIR_ROLE_EXIT] = "exit",
                                                         [WEIR_ROLE_NEXT_ITERATION] = "next"};
   FILE *stream = notes->stream;
+  const drawn_node *place = &notes->picture->places[node->index];
   caption name, op;
   WEIR_TRY(caption_name(node->name, &name));
   WEIR_TRY(caption_op(node, &op));
-  fprintf(stream, "{\"id\":%d,\"frame\":%d,", node->index,
-          notes->picture->places[node->index].frame);
+  fprintf(stream, "{\"id\":%d,\"frame\":%d,\"init\":%s,", node->index, place->frame,
+          place->in_init ? "true" : "false");
   put_member(stream, "name", node->name);
   put_member(stream, "doc", node->doc);
   put_member(stream, "op", node->op->name);

@@ -31,6 +31,28 @@ class Piped(WeirTest):
             "breakpoint 1: step (Add), visit 1, in frame 'loop' iteration 0",
             "breakpoint 1: step (Add), visit 2, in frame 'loop' iteration 1", "the run finished"])
 
+    def test_a_stall_leaves_what_waited_and_no_dead_result(self):
+        *_, value, waiting = self.debug(ROOT / "examples/lessons/11-stall.json", "c", "p done",
+                                        "waiting", status=1)
+        self.assertIn("an Exit holds back", value)
+        self.assertIn("more (Less), in frame 'count' iteration 1, waits for limit", waiting)
+
+    def test_a_checker_sees_what_is_written_to_a_variable(self):
+        graph = self.graph(node("v", "VarHandleOp", dtype="float32"),
+                           node("set", "AssignVariableOp", "v", 3e38),
+                           node("add", "AssignAddVariableOp", "v", 3e38),
+                           init=["set"], fetch=["^add"])
+        *_, stop, value = self.debug(graph, "break if inf", "c", "p")
+        self.assertIn("breakpoint 1: add", stop)
+        self.assertEqual(value, "add: float32 = inf\n")
+
+    def test_it_says_why_a_node_cannot_be_stopped_at(self):
+        graph = self.graph(node("x", "Placeholder"), node("a", "Neg", "x"), node("b", "Neg", "x"),
+                           feed={"x": 1}, fetch=["a"])
+        self.assertEqual(self.debug(graph, "b x", "b b")[1:], [
+            "'x' does not run, because it is fed\n",
+            "'b' does not run, because nothing fetched needs it\n"])
+
     def test_a_step_shows_dead_nodes(self):
         graph = self.graph(node("gate", "Switch", 1.0, False), node("log", "Log", "gate:true"))
         *_, stop, value = self.debug(graph, "step 2", "print")
@@ -146,6 +168,13 @@ class OnTerminal(WeirTest):
         self.enter("rint totalx\x7f\x01p\n", "total, visit 2: float32[2,1]")
         self.terminal.type("quit\n")
         self.ends(0)
+
+    def test_completion_offers_what_the_command_takes(self):
+        self.prompt(self.graph(node("near", "Log", 1.0)))
+        self.enter("b ne\tif na\t\n", "breakpoint 1 at near if nan")
+        self.enter("c\n", "the run finished")
+        self.enter("p n\t\n", "near: float32")
+        self.enter("find z\tn\t\n", "1 of 1 matches")
 
     def test_names_need_not_be_ascii(self):
         self.prompt(self.graph(node("größe", "Log", 1.0)))

@@ -32,9 +32,13 @@ class Dump(WeirTest):
 
     def test_a_node_that_never_ran_is_mentioned(self):
         done = self.weir("run", self.graph(*counting_loop(0)), "--dump", "step")
-        self.assertIn("nothing was dumped for 'step'", done.stderr)
+        self.assertIn("nothing was dumped for 'step', which never had a value", done.stderr)
+        done = self.weir("run", self.graph(node("a", "Neg", 1), node("b", "Neg", 1), fetch=["a"]),
+                         "--dump", "b")
+        self.assertIn("nothing fetched needs it", done.stderr)
 
     def test_what_cannot_be_saved_is_refused_before_the_run(self):
         graph = self.graph(node("h", "VarHandleOp", dtype="float32"), node("n", "NoOp"))
-        for name, cause in ("h", "no elements"), ("^n", "no value"), ("n", "n"), ("z", "no node"):
+        for name, cause in (("h", "no elements"), ("^n", "no value"), ("n", "no value"),
+                            ("z", "no node")):
             self.assertIn(cause, self.weir("run", graph, "--dump", name, status=2).stderr)

@@ -47,6 +47,20 @@ class Inspect(WeirTest):
             self.assertEqual(sum(counts), array.size, array)
             self.assertNotIn("nan", self.weir("inspect", "t.npy").stdout)
 
+    def test_edges_rise_and_hold_what_is_counted(self):
+        for values in ([2**53 + 1, 2**63 - 1, 2**63 - 2], [-2**63, 2**63 - 1], [1, 1 + 2**-51]):
+            found = self.weir_json("inspect", self.save(values))
+            self.assertEqual((found["minimum"], found["maximum"]), (min(values), max(values)))
+            edges = found["histogram"]["edges"]
+            self.assertEqual(edges, sorted(set(edges)))
+            edges[-1] += isinstance(values[1], float)  # The last bin of floats is closed.
+            self.assertEqual(found["histogram"]["counts"], [
+                sum(low <= x < high for x in values) for low, high in zip(edges, edges[1:])])
+
+    def test_a_type_that_is_widened_is_named(self):
+        self.assertIn("holds uint16", self.weir("inspect", self.save([1], "uint16")).stderr)
+        self.assertEqual(self.weir("inspect", self.save([1], "uint8")).stderr, "")
+
     def test_integers_have_whole_bins(self):
         self.assertEqual(self.weir("inspect", self.save([0, 0, 2, 0], "int32")).stdout,
                          "t.npy: int32[4] = [0 0 2 0]\n"

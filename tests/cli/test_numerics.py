@@ -117,6 +117,45 @@ class Numerics(WeirTest):
             node("clean", "Maximum", "log", 0), node("again", "Mul", "clean", ["inf"]),
         ), ["again", "log", "root"])
 
+    def test_keep_going_tells_a_mask_from_a_known_value_beside_it(self):
+        mixed = (node("log", "Log", [0.0]), node("both", "ConcatV2", "log", ["-inf"], 0),
+                 node("copy", "Identity", "both"), node("minus", "Neg", "copy"))
+        self.assertEqual(self.origins(*mixed, node("n", "Mul", "minus", [1, 0])), ["log", "n"])
+        self.assertEqual(self.origins(*mixed, node("n", "Mul", "minus", [0, 1])), ["log"])
+        beside = node("big", "Mul", ["-inf", BIG], 2)
+        self.assertEqual(self.origins(beside, node("n", "Mul", "big", [0, 1])), ["big", "n"])
+        self.assertEqual(self.origins(beside, node("n", "Mul", "big", [1, 0])), ["big"])
+        for index, origins in (0, ["log", "n"]), (1, ["log"]):
+            self.assertEqual(self.origins(
+                mixed[0], node("empty", "EmptyTensorList", -1, -1, element_dtype="float32"),
+                node("one", "TensorListPushBack", "empty", ["-inf"]),
+                node("two", "TensorListPushBack", "one", "log"),
+                node("item", "TensorListGetItem", "two", index, -1, element_dtype="float32"),
+                node("n", "Mul", "item", 0)), origins)
+
+    def test_a_number_that_is_too_large_for_its_dtype_is_no_mask(self):
+        def half(values, **keys):
+            return {"dtype": "float16", "values": values, **keys}
+        large = ", which is too large for float16 and becomes inf"
+        np.save(self.folder / "x.npy", [1, 7e4])
+        for value in half(["-inf", 7e4]), {"dtype": "float16", "file": "x.npy"}:
+            self.assertEqual(self.fault(const("c", value)), "c: the graph has 70000 at [1]" + large)
+        self.assertEqual(self.fault(node("n", "Mul", half(1), 1e5)),
+                         "n: the graph has 100000" + large)
+        self.assertEqual(self.fault(node("x", "Placeholder", dtype="float16"), feed={"x": 70000}),
+                         "x: the feed has 70000" + large)
+        nodes = const("c", half(7e4, shape=[2])), node("n", "Mul", "c", [1, 0])
+        self.assertEqual(self.origins(*nodes), ["c"])
+        self.assertEqual(self.origins(*nodes, options=("--allow", "c")), ["n"])
+        self.passes(const("c", half(65519)))
+
+    def test_allowing_a_call_allows_its_nodes(self):
+        functions = {"f": {"inputs": ["x"], "outputs": ["r"], "nodes": [node("r", "Sqrt", "x")]}}
+        self.assertEqual(self.origins(
+            node("call", "PartitionedCall", -1.0, f="f"), node("log", "Log", 0.0),
+            node("log/other", "Log", 0.0), functions=functions,
+            options=("--allow", "call", "--allow", "log")), ["log/other"])
+
     def test_keep_going_counts_what_it_does_not_list(self):
         graph = json.loads(SOFTMAX.read_text().replace('["i", 8]', '["i", 26]'))
         result = self.weir_json("run", self.write("g.json", graph), "--keep-going", status=1)

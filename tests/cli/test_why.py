@@ -1,8 +1,10 @@
 """`weir why`: each kind of answer."""
 
 import os
+import re
 import unittest
 
+import numpy as np
 from support import WeirTest, counting_loop, node
 
 
@@ -222,6 +224,79 @@ class BadValues(WhyTest):
                    node("square", "Pow", "masked", 40))
         self.assert_says(self.why("square"), "born at 'mask'", "written in the graph",
                          "More was born at 'square'", "pow(100, 40) at [1]")
+
+    def test_the_element_that_is_quoted_reached_the_node(self):
+        """Each element is born of another number, so NumPy can say which one arrives."""
+        random = np.random.default_rng(3)
+        for dtype in ["float16", "float32", "float64"] * 8:
+            x = -np.arange(1.0, 17).reshape(4, 4)
+            nodes = [node("n0", "Log", {"dtype": dtype, "values": x.tolist()})]
+            for i in range(4):
+                last, rows = f"n{i}", random.permutation(4).tolist()
+                x, op, inputs = [
+                    (x.T, "Transpose", [last, [1, 0]]), (x[rows], "GatherV2", [last, rows, 0]),
+                    (x, "Mul", [last, 2]), (x[:, rows], "GatherV2", [last, rows, 1]),
+                ][random.integers(4)]
+                nodes.append(node(f"n{i + 1}", op, *inputs))
+            at = random.integers(4, size=2).tolist()
+            self.graph(*nodes, node("out", "Slice", "n4", at, [1, 1]))
+            self.assertEqual(re.findall(r"log\((.*?)\)", self.why("out")), [f"{x[*at]:g}"])
+
+    def test_float16_has_room_for_any_position(self):
+        self.graph(node("zeros", "Fill", [70000], {"dtype": "float16", "values": 0}),
+                   node("log", "Log", "zeros"), node("out", "GatherV2", "log", 69999, 0))
+        self.assert_says(self.why("out"), "log(0) at [69999]")
+
+    def test_the_route_that_is_told_is_the_one_it_took(self):
+        self.graph(node("log", "Log", [-1.0, -2]), node("left", "GatherV2", "log", 0, 0),
+                   node("right", "GatherV2", "log", 1, 0), node("pair", "Pack", "left", "right"),
+                   node("out", "GatherV2", "pair", 1, 0))
+        self.assert_says(self.why("out"), "log(-2)", "'right'", without=["'left'"])
+
+    def test_the_element_that_is_quoted_explains_the_kind(self):
+        log = node("log", "Log", [0.0, 1, -1])
+        for out, quoted, other in (
+                (node("out", "Max", "log"), "log(-1)", "log(0)"),
+                (node("out", "SelectV2", [False, True, True], "log", 0), "log(-1)", "log(0)"),
+                (node("out", "Softmax", [[0, "-inf"], ["-inf", "-inf"]]), "-inf at [1, 0]",
+                 "[0, 1]")):
+            self.graph(log, out)
+            self.assert_says(self.why("out"), quoted, without=[other])
+        self.graph(node("out", "Div", [[1.0], [0]], [1, 0]))
+        self.assert_says(self.why("out"), "0 / 0 at [1, 1]", "1 / 0 at [0, 1]")
+
+    def test_only_an_infinity_is_turned_into_nan(self):
+        self.graph(const("mask", [0, "-inf"]), node("root", "Sqrt", [1.0, -1]),
+                   node("out", "Add", "root", "mask"))
+        self.assert_says(self.why("out"), "born at 'root'", without=["turns", "born at 'mask'"])
+        self.graph(node("log", "Log", [0.0, 0]), node("zeroed", "Mul", "log", 0),
+                   node("out", "GatherV2", "zeroed", 1, 0))
+        self.assert_says(self.why("out"), "log(0) at [1]", "-inf * 0 at [1]")
+
+    def test_what_is_a_guess_is_called_one(self):
+        self.graph(node("log", "Log", [-1.0, -2]), node("list", "TensorListFromTensor", "log", -1),
+                   node("item", "TensorListGetItem", "list", 1, -1, element_dtype="float32"))
+        self.assert_says(self.why("item"), "one of 2 bad elements", "not known")
+
+    def test_a_number_that_is_too_large_is_not_called_an_infinity(self):
+        self.graph(node("out", "Mul", {"dtype": "float16", "values": 1}, 100000))
+        self.assert_says(self.why("out"), "100000, which is too large for float16",
+                         without=["has it written", "inf, written"])
+
+    def test_a_node_that_fails_the_check_is_failed(self):
+        self.graph(node("out", "Mul", ["-inf"], 0))
+        self.assert_says(self.why("out", "--check-numerics", status=1), "'out' fails",
+                         "Its value has 1 NaN", without=["is live"])
+        for verb in ["trace"], ["dot", "--run"]:
+            shown = self.weir(*verb, "graph.json", "--check-numerics", status=1).stdout
+            self.assert_says(shown, "failed", without=["live"])
+
+    def test_a_call_is_known_by_its_name_and_its_nodes_by_theirs(self):
+        self.graph(node("call", "PartitionedCall", 1.0, f="f"), fetch=["call:1"], functions={
+            "f": {"inputs": ["x"], "outputs": ["minus", "twice"],
+                  "nodes": [node("minus", "Neg", "x"), node("twice", "Mul", "x", 2)]}})
+        self.assert_says(self.why("call"), "'call:1'", "is live", without=["not run"])
+        self.assert_says(self.why("twice", status=2), "did you mean 'call/twice'?")
 
     def test_a_bad_feed_is_blamed(self):
         self.graph(node("x", "Placeholder"), node("y", "Neg", "x"), feed={"x": [1, "nan"]})

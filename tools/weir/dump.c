@@ -3,13 +3,16 @@
 #include <string.h>
 
 #include "job.h"
+#include "origin.h"
+#include "pick.h"
 
 static text_list names;
 
 typedef struct dumped {
   const char *name; /* NULL ends the list. */
   weir_edge edge;
-  bool any_output; /* For a bare name: the first that is live, which suits a Switch. */
+  bool any_output;      /* For a bare name: the first that is live, which suits a Switch. */
+  bool planned, pruned; /* In some run. */
   int64_t visits, saved;
 } dumped;
 
@@ -24,12 +27,17 @@ static weir_status save(dumped *one, const weir_tensor *tensor) {
 
 /* A fed output has its value from the feed, once in each run. */
 static weir_status save_feeds(struct job *job, void *context) {
+  for (dumped *one = context; one->name; one++)
+    *(weir_plan_frame(job->plan, one->edge.node) ? &one->planned : &one->pruned) = true;
   for (int i = 0; i < job->request->feed_count; i++) {
     weir_edge fed;
     WEIR_TRY(weir_graph_find(job->graph, job->request->feed_names[i], &fed));
-    for (dumped *one = context; one->name; one++)
-      if (one->edge.port == fed.port && fed.node->output_count == 1 && job->request->feeds[i])
+    for (dumped *one = context; one->name; one++) {
+      if (one->edge.port != fed.port) continue;
+      one->planned = true;
+      if (fed.node->output_count == 1 && job->request->feeds[i])
         WEIR_TRY(save(one, job->request->feeds[i]));
+    }
   }
   return WEIR_OK;
 }
@@ -50,16 +58,20 @@ static weir_status finish(void *context) {
     if (one->saved) continue;
     fputs("weir: nothing was dumped for '", stderr);
     put_text(stderr, one->name);
-    fputs("', which never had a value\n", stderr);
+    fputs(one->pruned && !one->planned ? "', because nothing fetched needs it; --fetch it too\n"
+                                       : "', which never had a value\n",
+          stderr);
   }
   free(context);
   return WEIR_OK;
 }
 
 static weir_status resolve(const weir_graph *graph, const char *name, dumped *one) {
-  WEIR_TRY(weir_graph_find(graph, name, &one->edge));
+  WEIR_TRY(pick_edge(graph, name, &one->edge));
   if (one->edge.output < 0 || !one->edge.node->output_count)
-    return weir_fail(WEIR_INVALID_ARGUMENT, "expected an output, but this has no value to save");
+    return weir_fail(
+        WEIR_INVALID_ARGUMENT, "expected an output, but this has no value to save%s",
+        updates_variable(one->edge.node) ? "; dump a node that reads the variable" : "");
   const weir_dtype dtype = one->edge.node->dtypes[one->edge.output];
   if (dtype > WEIR_STRING)
     return weir_fail(WEIR_INVALID_ARGUMENT,

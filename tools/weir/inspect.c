@@ -36,26 +36,30 @@ weir_status inspect_part(weir_tensor *tensor, const char *position, weir_tensor 
 typedef struct survey {
   weir_summary summary;
   weir_dtype dtype;
-  int bin_count; /* 0 when no element is finite. */
-  double width;  /* Of a bin; whole for integers. */
+  long double minimum, maximum; /* Which hold any int64. */
+  int bin_count;                /* 0 when no element is finite. */
+  long double width;            /* Of a bin; whole for integers. */
   int64_t counts[MOST_BINS];
 } survey;
 
 static bool is_float(weir_dtype dtype) { return WEIR_TYPE(dtype) & WEIR_FLOATS; }
 
 /* Where a bin begins. The last one of floats also holds its end, the maximum. */
-static double edge_of(const survey *seen, int bin) {
-  if (is_float(seen->dtype) && bin == seen->bin_count) return seen->summary.maximum;
-  const double half_way = seen->width / 2 * bin; /* The whole way may overflow. */
-  return seen->summary.minimum + half_way + half_way;
+static long double edge_of(const survey *seen, int bin) {
+  if (!is_float(seen->dtype)) return seen->minimum + seen->width * bin;
+  return bin == seen->bin_count ? seen->maximum : (double)(seen->minimum + seen->width * bin);
 }
 
 static void fill_bins(const weir_tensor *tensor, survey *seen) {
   const float *floats = seen->dtype == WEIR_FLOAT32 ? weir_tensor_data(tensor) : NULL;
+  const int64_t *wide = seen->dtype == WEIR_INT64 ? weir_tensor_data(tensor) : NULL;
+  const int64_t count = weir_tensor_count(tensor);
+  for (int64_t i = 0; wide && i < count; i++)
+    seen->counts[((uint64_t)wide[i] - (int64_t)seen->minimum) / (uint64_t)seen->width]++;
   double edges[MOST_BINS];
   for (int bin = 0; bin < MOST_BINS; bin++)
-    edges[bin] = bin < seen->bin_count ? edge_of(seen, bin) : INFINITY;
-  for (int64_t i = 0, count = weir_tensor_count(tensor); i < count; i++) {
+    edges[bin] = bin < seen->bin_count ? (double)edge_of(seen, bin) : INFINITY;
+  for (int64_t i = 0; !wide && i < count; i++) {
     const double value = floats ? floats[i] : weir_tensor_number(tensor, i);
     int bin = 0;
     for (int next = 1; next < MOST_BINS; next++) bin += value >= edges[next];
@@ -63,24 +67,49 @@ static void fill_bins(const weir_tensor *tensor, survey *seen) {
   }
 }
 
+static void find_extremes(const weir_tensor *tensor, survey *seen) {
+  seen->minimum = seen->summary.minimum;
+  seen->maximum = seen->summary.maximum;
+  if (seen->dtype != WEIR_INT64 || !weir_tensor_count(tensor)) return;
+  const int64_t *values = weir_tensor_data(tensor);
+  int64_t least = *values, most = *values;
+  for (int64_t i = 0, count = weir_tensor_count(tensor); i < count; i++) {
+    if (values[i] < least) least = values[i];
+    if (values[i] > most) most = values[i];
+  }
+  seen->minimum = least;
+  seen->maximum = most;
+}
+
+/* Between numbers that are very close, there may be too few others to serve as edges. */
+static bool edges_rise(const survey *seen) {
+  for (int bin = 0; bin < seen->bin_count; bin++)
+    if (edge_of(seen, bin) >= edge_of(seen, bin + 1)) return false;
+  return true;
+}
+
 static weir_status take_survey(const weir_tensor *tensor, survey *seen) {
   *seen = (survey){.dtype = weir_tensor_dtype(tensor)};
   WEIR_TRY(weir_tensor_summarize(tensor, &seen->summary));
-  const double minimum = seen->summary.minimum, maximum = seen->summary.maximum;
-  if (isnan(minimum)) return WEIR_OK;
+  find_extremes(tensor, seen);
+  const long double range = seen->maximum - seen->minimum;
+  if (isnan(range)) return WEIR_OK;
   if (is_float(seen->dtype)) {
-    seen->width = maximum / MOST_BINS - minimum / MOST_BINS;
-    seen->bin_count = seen->width > 0 ? MOST_BINS : 1;
+    seen->bin_count = MOST_BINS + 1;
+    do seen->width = range / --seen->bin_count;
+    while (seen->bin_count > 1 && !edges_rise(seen));
   } else {
-    seen->width = ceil((maximum - minimum + 1) / MOST_BINS);
-    seen->bin_count = (int)fmin((maximum - minimum) / seen->width + 1, MOST_BINS);
+    const uint64_t width = (uint64_t)range / MOST_BINS + 1;
+    seen->width = width;
+    seen->bin_count = (int)((uint64_t)range / width) + 1;
   }
   fill_bins(tensor, seen);
   return WEIR_OK;
 }
 
 /* With the digits that the dtype needs. */
-static void put_number(double value, weir_dtype dtype) {
+static void put_number(long double exact, weir_dtype dtype) {
+  const double value = (double)exact;
   const float narrow = dtype == WEIR_FLOAT64 ? 0 : (float)value;
   weir_tensor *scalar = NULL;
   if (is_float(dtype) && !isnan(value))
@@ -92,7 +121,7 @@ static void put_number(double value, weir_dtype dtype) {
   else if (isnan(value))
     fputs(settings.json ? "null" : "none", stdout);
   else
-    printf(is_float(dtype) ? "%.17g" : "%.0f", value);
+    printf(is_float(dtype) ? "%.17Lg" : "%.0Lf", exact);
   weir_tensor_release(scalar);
 }
 
@@ -100,11 +129,11 @@ static void put_figures(const survey *seen) {
   const weir_summary *summary = &seen->summary;
   const struct {
     const char *label, *key;
-    double value;
+    long double value;
     weir_dtype dtype;
   } figures[] = {
-      {"minimum ", "minimum", summary->minimum, seen->dtype},
-      {", maximum ", "maximum", summary->maximum, seen->dtype},
+      {"minimum ", "minimum", seen->minimum, seen->dtype},
+      {", maximum ", "maximum", seen->maximum, seen->dtype},
       {", mean ", "mean", summary->mean,
        is_float(seen->dtype) && !settings.json ? seen->dtype : WEIR_FLOAT64},
       {"\nNaN ", "nans", (double)summary->nans, WEIR_INT64},
@@ -121,14 +150,15 @@ static void put_figures(const survey *seen) {
 static void put_histogram(const survey *seen) {
   const double size = fmax(fabs(seen->summary.minimum), fabs(seen->summary.maximum));
   /* Enough to tell one edge from the next. */
-  const int digits = is_float(seen->dtype) ? (int)fmin(3 + log10(size / seen->width), 17) : 19;
+  const int digits =
+      is_float(seen->dtype) ? (int)fmin(3 + log10(size / (double)seen->width), 17) : 20;
   char edges[MOST_BINS + 1][32];
   int64_t most = 1;
   int width = 0;
   for (int bin = 0; bin <= seen->bin_count; bin++) {
-    const bool is_noise = fabs(edge_of(seen, bin)) < seen->width * 1e-9 && is_float(seen->dtype);
+    const bool is_noise = fabsl(edge_of(seen, bin)) < seen->width * 1e-9 && is_float(seen->dtype);
     const int length =
-        snprintf(edges[bin], sizeof *edges, "%.*g", digits, is_noise ? 0 : edge_of(seen, bin));
+        snprintf(edges[bin], sizeof *edges, "%.*Lg", digits, is_noise ? 0 : edge_of(seen, bin));
     if (length > width) width = length;
     if (bin < seen->bin_count && seen->counts[bin] > most) most = seen->counts[bin];
   }
@@ -157,7 +187,7 @@ static void put_json_survey(const survey *seen) {
   fputs(", \"histogram\": {\"edges\": [", stdout);
   for (int bin = 0; seen->bin_count && bin <= seen->bin_count; bin++) {
     if (bin) fputs(", ", stdout);
-    put_number(edge_of(seen, bin), WEIR_FLOAT64);
+    put_number(edge_of(seen, bin), is_float(seen->dtype) ? WEIR_FLOAT64 : WEIR_INT64);
   }
   fputs("], \"counts\": [", stdout);
   for (int bin = 0; bin < seen->bin_count; bin++)
@@ -240,6 +270,9 @@ static int inspect(char **arguments) {
   weir_tensor *whole, *part = NULL;
   weir_status status = weir_tensor_map_npy(arguments[0], &whole);
   if (!status) status = weir_status_prefix(inspect_part(whole, position_given, &part), "--at: ");
+  if (!status && weir_tensor_widened_from(whole))
+    fprintf(stderr, "weir: the file holds %s, which weir lacks, so it is read as %s\n",
+            weir_tensor_widened_from(whole), weir_dtype_name(weir_tensor_dtype(whole)));
   if (!status) status = show(arguments[0], part);
   weir_tensor_release(part);
   weir_tensor_release(whole);

@@ -127,9 +127,17 @@ void job_watch(struct job *job, watcher added) {
 weir_status watchers_observe(const watcher *watchers, int count, weir_run *run,
                              const weir_event *event) {
   weir_status status = WEIR_OK;
+  weir_event failure;
   for (const watcher *one = watchers; one < watchers + count; one++) {
     weir_status its = one->observe ? one->observe(run, event, one->context) : WEIR_OK;
-    if (its) status = weir_status_first(status, its);
+    if (!its) continue;
+    status = weir_status_first(status, its);
+    if (!status->node || (event->kind != WEIR_EVENT_FIRED && event->kind != WEIR_EVENT_STARTING))
+      continue;
+    failure = *event;
+    failure.kind = WEIR_EVENT_FAILED;
+    failure.error = status;
+    event = &failure;
   }
   return status;
 }

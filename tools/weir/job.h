@@ -63,7 +63,8 @@ weir_status job_open(struct job *job, const char *path);
 weir_status job_adopt(struct job *job, const char *path, weir_graph *graph);
 /* Watchers are called in the order in which they came. Add them while there is no session. */
 void job_watch(struct job *job, watcher added);
-/* Shows an event to each, even after one has refused it, and returns the first error. */
+/* Shows an event to each, even after one has refused it, and returns the first error. If that
+ * blames the node, the rest see it as FAILED, with its outputs if it had fired. */
 weir_status watchers_observe(const watcher *watchers, int count, weir_run *run,
                              const weir_event *event);
 /* Makes the session if need be, and the plan for a request; NULL means the standard one. */

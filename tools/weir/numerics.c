@@ -4,7 +4,8 @@
  *    one, or in a variable. Whatever passes it on is not scanned again.
  * 2. So a bad value that a node takes in is exempt, or else its origin has been reported, which
  *    makes it *known*. Only --keep-going gets that far, and only then is anything tracked.
- * 3. A NaN made from an infinity is an origin unless that infinity is known. */
+ * 3. A NaN made from an infinity is an origin unless that infinity is known.
+ * 4. A bit for each firing says that its outputs may hold known values, and shadow.h says where. */
 #include <inttypes.h>
 #include <math.h>
 #include <search.h>
@@ -14,6 +15,7 @@
 #include "job.h"
 #include "origin.h"
 #include "pick.h"
+#include "shadow.h"
 
 enum { MOST_LISTED = 10 }; /* For one node in one run. */
 
@@ -22,6 +24,8 @@ static text_list allowed;
 
 typedef struct node_rules {
   bool computes;
+  bool overflows;     /* Its constant or an immediate was written as a number that is too large. */
+  bool reads_known;   /* Through a reference, which has no shadow. */
   bool sets, updates; /* The variable at input 0. */
   int64_t run, found; /* How often it was an origin, in the latest run in which it was. */
 } node_rules;
@@ -46,10 +50,19 @@ typedef struct checker {
   int64_t found, listed;
   uint8_t *known; /* A bit by a firing's serial: whether its outputs hold a known value. */
   uint64_t known_size;
+  shadows shades;
   FILE *origins; /* As JSON. */
   char *origins_text;
   size_t origins_size;
 } checker;
+
+static bool has_floats(const weir_tensor *tensor) {
+  return tensor && WEIR_TYPE(weir_tensor_dtype(tensor)) & WEIR_FLOATS;
+}
+
+static bool is_opaque(const weir_tensor *tensor) {
+  return tensor && weir_tensor_dtype(tensor) > WEIR_STRING;
+}
 
 /* ---- What is known ---- */
 
@@ -113,9 +126,8 @@ static bool takes_known(const checker *check, const weir_event *event) {
 static bool may_pass_on(const weir_event *event) {
   for (int i = 0; i < event->node->output_count; i++) {
     const weir_tensor *output = event->outputs[i].tensor;
-    if (output &&
-        (event->node->op->role != WEIR_ROLE_COMPUTE || weir_tensor_dtype(output) > WEIR_STRING ||
-         weir_tensor_find_first(output, WEIR_CHECK_ABNORMAL) >= 0))
+    if (output && (event->node->op->role != WEIR_ROLE_COMPUTE || is_opaque(output) ||
+                   weir_tensor_find_first(output, WEIR_CHECK_ABNORMAL) >= 0))
       return true;
   }
   return false;
@@ -140,6 +152,7 @@ typedef struct finding {
   computation made; /* Without inputs if the value was not computed in this run. */
   int64_t element;
   const weir_iteration *where;
+  const char *subject;  /* For a value that was not computed: "the feed has ". */
   const char *variable; /* The node that it came through, if a variable held it. */
 } finding;
 
@@ -152,8 +165,8 @@ static void put_finding(FILE *stream, const finding *found) {
     put_origin_inputs(stream, made, found->element);
   } else {
     if (found->variable) fprintf(stream, "the variable '%s' holds ", found->variable);
-    if (!found->variable) fputs("the feed has ", stream);
-    put_element_at(stream, made->output, found->element);
+    if (!found->variable) fputs(found->subject, stream);
+    put_given(stream, made->output, found->element);
     if (found->variable) fputs(", from init or an earlier run", stream);
   }
   if (!found->where || !found->where->parent) return;
@@ -233,6 +246,29 @@ static weir_status is_constant(checker *check, const weir_tensor *tensor, bool *
   return WEIR_OK;
 }
 
+/* An overflow comes first, since an infinity beside it may be meant. */
+static int64_t first_fault(const weir_tensor *tensor) {
+  for (int64_t i = 0; weir_tensor_overflows(tensor) && i < weir_tensor_count(tensor); i++)
+    if (overflow_at(tensor, i)) return i;
+  return weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL);
+}
+
+/* A finite number that is too large for its dtype is no mask. It is an origin once in a run. */
+static weir_status examine_constant(checker *check, const weir_event *event, weir_tensor *value) {
+  if (!weir_tensor_overflows(value) || is_known(check, &(weir_token){value})) return WEIR_OK;
+  WEIR_TRY(announce(
+      check,
+      &(finding){
+          {event->node, NULL, value}, first_fault(value), event->iteration, "the graph has "}));
+  WEIR_TRY(note_holder(check, value, true));
+  uint8_t *origins = calloc(weir_tensor_count(value), 1);
+  if (!origins) return out_of_memory();
+  for (int64_t i = 0; i < weir_tensor_count(value); i++) origins[i] = overflow_at(value, i) != 0;
+  weir_status status = shadow_cast(&check->shades, value, value, origins);
+  free(origins);
+  return status;
+}
+
 /* No observer sees `init`, so a variable is examined when it is first read. */
 static weir_status examine_variable(checker *check, const weir_event *event, int input) {
   const weir_token *handle = &event->inputs[input];
@@ -241,21 +277,29 @@ static weir_status examine_variable(checker *check, const weir_event *event, int
   const holder *noted = find_holder(check, handle->tensor);
   if (noted && (noted->examined || noted->known_in == check->job->runs)) return WEIR_OK;
   const weir_node *variable = event->node->inputs[input].node;
-  const finding found = {{event->node, NULL, value},
-                         weir_tensor_find_first(value, WEIR_CHECK_ABNORMAL),
-                         event->iteration,
-                         variable->name};
+  const finding found = {
+      {event->node, NULL, value}, first_fault(value), event->iteration, .variable = variable->name};
   bool fine =
       found.element < 0 || check->allowed[event->node->index] || check->allowed[variable->index];
-  if (!fine) WEIR_TRY(is_constant(check, value, &fine));
+  if (!fine && !weir_tensor_overflows(value)) WEIR_TRY(is_constant(check, value, &fine));
   WEIR_TRY(note_holder(check, handle->tensor, !fine));
   return fine ? WEIR_OK : announce(check, &found);
 }
 
 static weir_status examine_inputs(checker *check, const weir_event *event) {
   const weir_node *node = event->node;
-  const node_rules *rules = &check->rules[node->index];
+  node_rules *rules = &check->rules[node->index];
+  for (int i = 0; rules->overflows && i < node->input_count; i++)
+    if (node->inputs[i].output == WEIR_IMMEDIATE)
+      WEIR_TRY(examine_constant(check, event, node->inputs[i].immediate));
   if (node->op->role != WEIR_ROLE_COMPUTE) return WEIR_OK;
+  for (int i = 0; keep_going && i < node->input_count; i++) {
+    const weir_token *input = &event->inputs[i];
+    if (weir_tensor_variable(input->tensor)) rules->reads_known |= is_known(check, input);
+    if (i && has_floats(input->tensor) && is_opaque(event->inputs[0].tensor) &&
+        !is_known(check, input))
+      shadow_vouch(&check->shades, input->tensor);
+  }
   for (int i = rules->sets; i < node->input_count; i++) WEIR_TRY(examine_variable(check, event, i));
   /* FIRED will show the value behind a reference, so this is the time to tell whose it is. */
   if (takes_known(check, event)) WEIR_TRY(note_known(check, event->serial, true));
@@ -268,12 +312,72 @@ static weir_status examine_inputs(checker *check, const weir_event *event) {
 static weir_status examine(checker *check, const weir_event *event, computation made,
                            bool took_known) {
   finding found = {made, .where = event->iteration};
-  if (!(WEIR_TYPE(weir_tensor_dtype(made.output)) & WEIR_FLOATS)) return WEIR_OK;
+  if (!has_floats(made.output)) return WEIR_OK;
   bool any;
   WEIR_TRY(weir_run_scan(check->run, made.output, WEIR_CHECK_ABNORMAL, &any));
   if (!any) return WEIR_OK;
-  WEIR_TRY(origin_find(&made, !took_known, &found.element));
+  WEIR_TRY(origin_find(&made, !took_known, &found.element, NULL));
   return found.element < 0 ? WEIR_OK : announce(check, &found);
+}
+
+/* Whether a firing's exempt infinities may meet known values, in a kernel that can run again. */
+static bool needs_shadows(const checker *check, const weir_event *event) {
+  const weir_node *node = event->node;
+  if (node->op->role != WEIR_ROLE_COMPUTE || node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC) ||
+      check->rules[node->index].reads_known)
+    return false;
+  bool any = false;
+  for (int i = 0; i < node->input_count; i++) {
+    const weir_tensor *input = event->inputs[i].tensor;
+    if (is_opaque(input)) return false;
+    any |= has_floats(input) && weir_tensor_find_first(input, WEIR_CHECK_INF) >= 0;
+  }
+  return any;
+}
+
+/* Finds an origin among the shadows of the inputs, and records the shadow of an output. */
+static weir_status examine_shaded(checker *check, const weir_event *event, const weir_token *shaded,
+                                  weir_tensor *output, const weir_tensor *traced, bool is_new) {
+  if (!has_floats(output) || weir_tensor_count(output) != weir_tensor_count(traced)) return WEIR_OK;
+  finding found = {{event->node, event->inputs, output}, -1, event->iteration};
+  uint8_t *origins = calloc(weir_tensor_count(output) + 1, 1);
+  weir_status status = origins ? WEIR_OK : out_of_memory();
+  if (!status && check->rules[event->node->index].computes)
+    status =
+        origin_find(&(computation){event->node, shaded, output}, true, &found.element, origins);
+  if (!status && is_new && found.element >= 0) status = announce(check, &found);
+  if (!status) status = shadow_cast(&check->shades, output, traced, origins);
+  free(origins);
+  return status;
+}
+
+/* `is_new` unless the firing has been announced already. */
+static weir_status examine_shadows(checker *check, const weir_event *event, bool is_new) {
+  const weir_node *node = event->node;
+  const int count = node->input_count + node->output_count;
+  weir_token *shaded = calloc(count, sizeof *shaded);
+  weir_tensor **tensors = calloc(count, sizeof *tensors); /* The inputs, then the outputs. */
+  weir_status status = shaded && tensors ? WEIR_OK : out_of_memory();
+  bool exempt = false;
+  for (int i = 0; i < node->input_count && !status; i++) {
+    weir_tensor *input = event->inputs[i].tensor;
+    if (has_floats(input) && is_known(check, &event->inputs[i]))
+      status = shadow_of(&check->shades, input, &tensors[i]);
+    else
+      tensors[i] = weir_tensor_retain(input);
+    shaded[i].tensor = tensors[i];
+    exempt |= has_floats(tensors[i]) && weir_tensor_find_first(tensors[i], WEIR_CHECK_INF) >= 0;
+  }
+  /* A kernel that refuses the shadows leaves no outputs, and so no records. */
+  if (!status && exempt)
+    weir_status_free(weir_node_compute(node, tensors, tensors + node->input_count));
+  for (int i = node->input_count; i < count && !status && tensors[i]; i++)
+    status = examine_shaded(check, event, shaded, event->outputs[i - node->input_count].tensor,
+                            tensors[i], is_new);
+  for (int i = 0; tensors && i < count; i++) weir_tensor_release(tensors[i]);
+  free(tensors);
+  free(shaded);
+  return status;
 }
 
 static weir_status examine_outputs(checker *check, const weir_event *event) {
@@ -295,6 +399,13 @@ static weir_status examine_outputs(checker *check, const weir_event *event) {
   for (int i = 0; rules->computes && i < node->output_count && !status; i++)
     status = examine(check, event, (computation){node, event->inputs, event->outputs[i].tensor},
                      took_known);
+  if (rules->overflows && node->op->role == WEIR_ROLE_CONST) {
+    WEIR_TRY(examine_constant(check, event, event->outputs[0].tensor));
+    return note_known(check, event->serial, true);
+  }
+  const bool announced = check->found > found_before;
+  if (!status && (took_known || announced) && needs_shadows(check, event))
+    status = examine_shadows(check, event, !announced);
   return weir_status_first(status, follow(check, event, took_known, check->found > found_before));
 }
 
@@ -309,7 +420,8 @@ static weir_status examine_feeds(checker *check) {
     WEIR_TRY(weir_graph_find(check->job->graph, request->feed_names[i], &edge));
     if (check->allowed[edge.node->index]) continue;
     const int64_t element = weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL);
-    WEIR_TRY(announce(check, &(finding){{edge.node, NULL, feed}, element}));
+    WEIR_TRY(
+        announce(check, &(finding){{edge.node, NULL, feed}, element, .subject = "the feed has "}));
     WEIR_TRY(note_holder(check, feed, true));
   }
   return WEIR_OK;
@@ -327,6 +439,7 @@ static void forget_run(checker *check) {
   if (check->origins) fclose(check->origins);
   free(check->origins_text);
   free(check->known);
+  shadows_clear(&check->shades);
   check->found = check->listed = 0;
   check->known = NULL;
   check->known_size = 0;
@@ -375,6 +488,13 @@ static bool is_small_shift(const weir_node *node) {
   return false;
 }
 
+static bool has_overflow(const weir_node *node) {
+  for (const weir_edge *edge = node->inputs; edge < node->inputs + node->input_count; edge++)
+    if (edge->output == WEIR_IMMEDIATE && weir_tensor_overflows(edge->immediate)) return true;
+  return node->op->role == WEIR_ROLE_CONST &&
+         weir_tensor_overflows(weir_node_attr(node, "value")->tensor);
+}
+
 static weir_status attach(struct job *job) {
   if (!checking && !keep_going && !allowed.count) return WEIR_OK;
   int count;
@@ -385,13 +505,16 @@ static weir_status attach(struct job *job) {
   node_rules *rules = calloc(count + 1, sizeof *rules);
   *check = (checker){job, rules, calloc(count + 1, sizeof(bool))};
   if (!rules || !check->allowed) return out_of_memory();
-  for (int i = 0; i < allowed.count; i++)
+  for (int i = 0; i < allowed.count; i++) {
     WEIR_TRY(
         weir_status_prefix(pick_nodes(job->graph, allowed.items[i], check->allowed), "--allow: "));
+    pick_within(job->graph, allowed.items[i], check->allowed);
+  }
   for (int i = 0; i < count; i++) {
     const char *op = nodes[i].op->name;
     rules[i].computes =
         !check->allowed[i] && origin_is_possible(&nodes[i]) && !is_small_shift(&nodes[i]);
+    rules[i].overflows = !check->allowed[i] && has_overflow(&nodes[i]);
     rules[i].sets = !strcmp(op, "Assign") || !strcmp(op, "AssignVariableOp");
     rules[i].updates = updates_variable(&nodes[i]);
   }

@@ -50,6 +50,12 @@ unsigned kind_at(const weir_tensor *tensor, int64_t element) {
                       : WEIR_CHECK_POSITIVE_INF;
 }
 
+int64_t nearest_kind(const int64_t firsts[KINDS], unsigned kind) {
+  int64_t found = kind ? firsts[kind_index(kind)] : 0;
+  for (int i = KINDS - 1; kind && !found && i >= 0; i--) found = firsts[i];
+  return found - 1;
+}
+
 /* ---- Which elements go where ---- */
 
 typedef struct relation {
@@ -76,7 +82,11 @@ static void relate_reduction(const computation *made, relation *related) {
 
 static bool broadcasts(const weir_node *node) {
   return node->op->elementwise || updates_variable(node) ||
-         is_among(node, " AddN BiasAdd Cast _FusedMatMul ");
+         is_among(node, " AddN BiasAdd Cast _FusedMatMul ClipByValue Select SelectV2 ");
+}
+
+bool origin_is_exact(const weir_node *node) {
+  return broadcasts(node) || is_among(node, REDUCTIONS "L2Loss Softmax LogSoftmax MatMul ");
 }
 
 static relation relate(const computation *made, int input) {
@@ -164,20 +174,28 @@ static void advance(odometer *walk) {
   }
 }
 
-/* Clears those of the output's `kinds` that an input accounts for. The input's elements fall into
- * groups that go to the same places, so each group is summed up first. */
+/* An input's elements fall into groups that go to the same places. Makes the sums of `in` and `out`
+ * give an element's group, and returns how many there are. */
+static int64_t group(const computation *made, const relation *related, odometer *in,
+                     odometer *out) {
+  *in = (odometer){related->shape};
+  *out = (odometer){weir_tensor_shape(made->output)};
+  int64_t group_count = 1;
+  for (int i = related->shape->rank - 1; i >= 0; i--) {
+    if (related->follows[i] == WHOLE || related->shape->dims[i] == 1) continue;
+    in->strides[i] = out->strides[related->follows[i]] = group_count;
+    group_count *= related->shape->dims[i];
+  }
+  return group_count;
+}
+
+/* Clears those of the output's `kinds` that an input accounts for. */
 static weir_status excuse(const computation *made, int input, bool from_infinity, uint8_t *kinds) {
   const relation related = relate(made, input);
   if (!related.tensor || weir_tensor_find_first(related.tensor, WEIR_CHECK_ABNORMAL) < 0)
     return WEIR_OK;
-  odometer in = {related.shape}, out = {weir_tensor_shape(made->output)};
-  int64_t group_count = 1;
-  for (int i = related.shape->rank - 1; i >= 0; i--) {
-    if (related.follows[i] == WHOLE || related.shape->dims[i] == 1) continue;
-    in.strides[i] = out.strides[related.follows[i]] = group_count;
-    group_count *= related.shape->dims[i];
-  }
-  uint8_t *excused = calloc(group_count, 1);
+  odometer in, out;
+  uint8_t *excused = calloc(group(made, &related, &in, &out), 1);
   if (!excused) return out_of_memory();
   const unsigned by_infinity = from_infinity ? WEIR_CHECK_INF : WEIR_CHECK_ABNORMAL;
   for (int64_t i = 0, count = weir_tensor_count(related.tensor); i < count; i++, advance(&in)) {
@@ -190,12 +208,13 @@ static weir_status excuse(const computation *made, int input, bool from_infinity
   return WEIR_OK;
 }
 
-weir_status origin_find(const computation *made, bool from_infinity, int64_t *element) {
+weir_status origin_find(const computation *made, bool from_infinity, int64_t *element,
+                        uint8_t *marks) {
   const int64_t first = weir_tensor_find_first(made->output, WEIR_CHECK_ABNORMAL);
   const int64_t count = weir_tensor_count(made->output);
   *element = -1;
   if (first < 0) return WEIR_OK;
-  uint8_t *kinds = calloc(count, 1);
+  uint8_t *kinds = marks ? marks : calloc(count, 1);
   if (!kinds) return out_of_memory();
   for (int64_t i = first; i < count; i++) kinds[i] = kind_at(made->output, i);
   weir_status status = WEIR_OK;
@@ -203,8 +222,33 @@ weir_status origin_find(const computation *made, bool from_infinity, int64_t *el
     status = excuse(made, i, from_infinity, kinds);
   for (int64_t i = first; i < count && !status && *element < 0; i++)
     if (kinds[i]) *element = i;
-  free(kinds);
+  if (!marks) free(kinds);
   return status;
+}
+
+weir_status origin_sources(const computation *made, int input, const uint16_t *labels, int bit,
+                           int64_t *sources) {
+  const relation related = relate(made, input);
+  odometer in, out;
+  /* By group and kind: one past its first element. */
+  int64_t(*firsts)[KINDS] = calloc(group(made, &related, &in, &out), sizeof *firsts);
+  if (!firsts) return out_of_memory();
+  for (int64_t i = 0, count = weir_tensor_count(related.tensor); i < count; i++, advance(&in)) {
+    const unsigned kind = !labels || labels[i] >> bit & 1 ? kind_at(related.tensor, i) : 0;
+    if (kind && !firsts[in.sum][kind_index(kind)]) firsts[in.sum][kind_index(kind)] = i + 1;
+  }
+  for (int64_t i = 0, count = weir_tensor_count(made->output); i < count; i++, advance(&out))
+    sources[i] = nearest_kind(firsts[out.sum], kind_at(made->output, i));
+  free(firsts);
+  return WEIR_OK;
+}
+
+weir_status copy_numbers(const weir_tensor *tensor, weir_tensor **out_copy) {
+  const weir_dtype dtype = weir_tensor_dtype(tensor);
+  WEIR_TRY(weir_tensor_create(dtype, weir_tensor_shape(tensor), out_copy));
+  memcpy(weir_tensor_data(*out_copy), weir_tensor_data(tensor),
+         weir_tensor_count(tensor) * weir_dtype_size(dtype));
+  return WEIR_OK;
 }
 
 /* ---- Words ---- */
@@ -240,6 +284,22 @@ static void put_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
 void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
   put_element(stream, tensor, element);
   put_at(stream, tensor, element);
+}
+
+double overflow_at(const weir_tensor *tensor, int64_t element) {
+  const double *overflows = weir_tensor_overflows(tensor);
+  return overflows && kind_at(tensor, element) & WEIR_CHECK_INF ? overflows[element] : 0;
+}
+
+void put_given(FILE *stream, const weir_tensor *tensor, int64_t element) {
+  const double read = overflow_at(tensor, element);
+  if (read) {
+    fprintf(stream, "%.15g", read);
+    put_at(stream, tensor, element);
+    fprintf(stream, ", which is too large for %s and becomes ",
+            weir_dtype_name(weir_tensor_dtype(tensor)));
+  }
+  (read ? put_element : put_element_at)(stream, tensor, element);
 }
 
 static void put_range(FILE *stream, const operands *all) {

@@ -22,9 +22,25 @@ bool updates_variable(const weir_node *node); /* AssignAdd and its like. */
 /* The checker, of NAN, NEGATIVE_INF and POSITIVE_INF, that an element satisfies. Or else 0, as
  * also for a NULL tensor. */
 unsigned kind_at(const weir_tensor *tensor, int64_t element);
+enum { KINDS = 3 };
+static inline int kind_index(unsigned kind) { return (int)kind / WEIR_CHECK_NEGATIVE_INF; }
+/* `firsts` has, by kind, one past an element, or 0. Gives that of `kind`, or else another, or -1.
+ */
+int64_t nearest_kind(const int64_t firsts[KINDS], unsigned kind);
 /* Sets `*element` to the first NaN or infinity that was made from finite elements alone or, with
- * `from_infinity`, also a NaN that was made from no NaN. It is -1 if there is none. */
-weir_status origin_find(const computation *made, bool from_infinity, int64_t *element);
+ * `from_infinity`, also a NaN that was made from no NaN. It is -1 if there is none. `marks`, if
+ * given, comes in as zeros and is set for every such element. */
+weir_status origin_find(const computation *made, bool from_infinity, int64_t *element,
+                        uint8_t *marks);
+
+/* Whether the answers are exact for this op. */
+bool origin_is_exact(const weir_node *node);
+/* Sets `sources`, for each bad element of the output, to a bad element of `input` that went into
+ * it, of its own kind if there is one, or else to -1. With `labels`, only those with `bit` count.
+ */
+weir_status origin_sources(const computation *made, int input, const uint16_t *labels, int bit,
+                           int64_t *sources);
+weir_status copy_numbers(const weir_tensor *tensor, weir_tensor **out_copy);
 
 /* "log(0) at [2, 1]", "inf / inf", "sum(300 values from 1 to 3e+38) at [4]" */
 void put_origin(FILE *stream, const computation *made, int64_t element);
@@ -35,5 +51,10 @@ void put_element(FILE *stream, const weir_tensor *tensor, int64_t element); /* O
 void put_position(FILE *stream, const weir_tensor *tensor, int64_t element); /* "[2, 1]" */
 /* "nan at [2, 1]", or of a scalar "nan". */
 void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element);
+/* The finite number that an infinite element was read from, or else 0. */
+double overflow_at(const weir_tensor *tensor, int64_t element);
+/* Of a value that was not computed: the same as put_element_at, or "70000 at [1], which is too
+ * large for float16 and becomes inf". */
+void put_given(FILE *stream, const weir_tensor *tensor, int64_t element);
 
 #endif

@@ -50,18 +50,26 @@ static void put_breakpoint(const debugger *debug, const breakpoint *point) {
   puts(point->skipped ? ", skipped" : "");
 }
 
+static bool is_fed(const debugger *debug, const weir_node *node) {
+  const sighting *outputs = &debug->latest[node->port + 1];
+  for (int i = 0; i < node->output_count; i++)
+    if (outputs[i].token.state && !outputs[i].token.source) return true;
+  return false;
+}
+
 static weir_status read_place(const debugger *debug, const char *name, breakpoint *point) {
   int count;
   weir_graph_nodes(debug->job.graph, &count);
   if (!(point->nodes = calloc(count + 1, sizeof *point->nodes))) return out_of_memory();
   weir_edge edge;
-  weir_status unknown = weir_graph_find(debug->job.graph, name, &edge);
+  weir_status unknown = pick_edge(debug->job.graph, name, &edge);
   if (unknown) {
     weir_status_free(unknown);
     return pick_nodes(debug->job.graph, name, point->nodes);
   }
   if (debug->job.plan && !weir_plan_frame(debug->job.plan, edge.node))
-    return REFUSE("'%s' does not run: it is fed, or no fetch needs it", edge.node->name);
+    return REFUSE("'%s' does not run, because %s", edge.node->name,
+                  is_fed(debug, edge.node) ? "it is fed" : "nothing fetched needs it");
   point->nodes[edge.node->index] = true;
   if (strchr(name, ':')) point->output = edge.output;
   return WEIR_OK;
@@ -131,7 +139,7 @@ static weir_status skip(debugger *debug, char **words) {
 static weir_status where(debugger *debug, char **words) {
   (void)words;
   WEIR_TRY(expect_run(debug));
-  debug_put_place(debug, debug->event);
+  debug_put_place(stdout, debug, debug->event);
   for (const weir_iteration *at = debug->event->iteration; at->parent; at = at->parent) {
     fputs("\n  frame '", stdout);
     put_text(stdout, at->frame);
@@ -150,18 +158,9 @@ typedef struct listing {
 static weir_status list_node(weir_run *run, const weir_event *event, void *context) {
   (void)run;
   listing *list = context;
-  const weir_node *node = event->node;
   if (event->kind != list->kind) return WEIR_OK;
   list->count++;
-  debug_put_place(list->debug, event);
-  for (int i = 0, awaited = 0; i < node->input_count + node->control_count; i++) {
-    if (event->kind == WEIR_EVENT_READY || event->inputs[i].state != WEIR_ABSENT ||
-        node->inputs[i].output == WEIR_IMMEDIATE)
-      continue;
-    fputs(awaited++ ? ", " : ", waits for ", stdout);
-    put_input(stdout, node, i);
-  }
-  putchar('\n');
+  debug_put_pending(stdout, list->debug, event);
   return WEIR_OK;
 }
 
@@ -185,7 +184,10 @@ static weir_status ready(debugger *debug, char **words) {
 
 static weir_status waiting(debugger *debug, char **words) {
   (void)words;
-  return list_nodes(debug, WEIR_EVENT_STALLED);
+  if (debug->event || fflush(debug->stalls) != 0 || !debug->stalls_size)
+    return list_nodes(debug, WEIR_EVENT_STALLED);
+  printf("the run is over, and these stalled:\n%s", debug->stalls_text);
+  return WEIR_OK;
 }
 
 /* ---- Tensors ---- */
@@ -194,6 +196,7 @@ typedef struct subject {
   const char *name;
   weir_token token;
   int64_t visit; /* That gave it; 0 for a feed, or if the node has run again since. */
+  bool held;     /* It is an Exit's dead token, which may never have left the loop. */
 } subject;
 
 /* At a stop, an output means what this node takes or gives there. Elsewhere, its latest value. */
@@ -209,17 +212,24 @@ static subject subject_at(const debugger *debug, const char *name, const weir_no
     if (event->node->inputs[i].output >= 0 && event->node->inputs[i].port == port && input->state)
       return (subject){name, *input, input->source == latest->token.source ? latest->visit : 0};
   }
-  return (subject){name, latest->token, latest->visit};
+  return (subject){name, latest->token, latest->visit,
+                   node->op->role == WEIR_ROLE_EXIT && latest->token.source &&
+                       !latest->token.tensor && !debug->finished};
 }
 
 /* NULL or "." is the node at the stop. A bare name is its first output that had a value last. */
 static weir_status find_subject(const debugger *debug, const char *name, subject *found) {
   weir_edge edge = {0};
   if (name && strcmp(name, ".") != 0) {
-    WEIR_TRY(weir_graph_find(debug->job.graph, name, &edge));
+    WEIR_TRY(pick_edge(debug->job.graph, name, &edge));
   } else {
     if (!debug->event) return REFUSE("the run is over, so name a node");
     name = (edge.node = debug->event->node)->name;
+  }
+  if (debug->event && debug->event->node == edge.node && debug_written(debug->event)) {
+    *found =
+        (subject){name, {debug_written(debug->event), WEIR_LIVE}, debug->visits[edge.node->index]};
+    return WEIR_OK;
   }
   if (edge.output < 0 || !edge.node->output_count) return REFUSE("'%s' has no value", name);
   *found = subject_at(debug, name, edge.node, edge.output);
@@ -229,6 +239,9 @@ static weir_status find_subject(const debugger *debug, const char *name, subject
       *found = other;
   }
   found->token.tensor = value_behind(found->token.tensor);
+  if (found->held)
+    return REFUSE("'%s' has had only dead tokens, which an Exit holds back until its loop is over",
+                  name);
   if (found->token.state != WEIR_ABSENT) return WEIR_OK;
   const bool is_here = debug->event && debug->event->node == edge.node;
   return REFUSE("'%s' has no value yet%s", name, is_here ? "; inputs shows what it takes" : "");

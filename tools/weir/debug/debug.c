@@ -10,19 +10,38 @@
 
 #include "narrate.h"
 
-void debug_put_place(const debugger *debug, const weir_event *event) {
+void debug_put_place(FILE *stream, const debugger *debug, const weir_event *event) {
   const weir_node *node = event->node;
-  fputs(paint(stdout, BOLD), stdout);
-  put_text(stdout, node->name);
-  printf("%s (", paint(stdout, PLAIN));
-  put_text(stdout, node->op->name);
-  putchar(')');
+  fputs(paint(stream, BOLD), stream);
+  put_text(stream, node->name);
+  fprintf(stream, "%s (", paint(stream, PLAIN));
+  put_text(stream, node->op->name);
+  fputc(')', stream);
   if (event->kind == WEIR_EVENT_FIRED || event->kind == WEIR_EVENT_FAILED)
-    printf(", visit %" PRId64, debug->visits[node->index]);
+    fprintf(stream, ", visit %" PRId64, debug->visits[node->index]);
   if (event->kind == WEIR_EVENT_DEAD)
-    printf(", dead (visits: %" PRId64 ")", debug->visits[node->index]);
-  if (event->iteration->parent) fputs(", in ", stdout);
-  put_iteration(stdout, event->iteration);
+    fprintf(stream, ", dead (visits: %" PRId64 ")", debug->visits[node->index]);
+  if (event->iteration->parent) fputs(", in ", stream);
+  put_iteration(stream, event->iteration);
+}
+
+void debug_put_pending(FILE *stream, const debugger *debug, const weir_event *event) {
+  const weir_node *node = event->node;
+  debug_put_place(stream, debug, event);
+  for (int i = 0, awaited = 0; i < node->input_count + node->control_count; i++) {
+    if (event->kind == WEIR_EVENT_READY || event->inputs[i].state != WEIR_ABSENT ||
+        node->inputs[i].output == WEIR_IMMEDIATE)
+      continue;
+    fputs(awaited++ ? ", " : ", waits for ", stream);
+    put_input(stream, node, i);
+  }
+  fputc('\n', stream);
+}
+
+weir_tensor *debug_written(const weir_event *event) {
+  const weir_node *node = event->node;
+  if (event->kind != WEIR_EVENT_FIRED || node->output_count || !node->input_count) return NULL;
+  return weir_tensor_variable(event->inputs[0].tensor);
 }
 
 /* Takes commands until one resumes the run, or ends the program. */
@@ -42,7 +61,7 @@ static void converse(debugger *debug) {
 static void put_stop(const debugger *debug, const weir_event *event, weir_status error) {
   if (debug->hit) printf("breakpoint %d: ", (int)(debug->hit - debug->breakpoints) + 1);
   if (error || event->kind == WEIR_EVENT_STARTING) fputs(error ? "failed: " : "next: ", stdout);
-  debug_put_place(debug, event);
+  debug_put_place(stdout, debug, event);
   putchar('\n');
   if (!error && event->kind == WEIR_EVENT_STARTING) return;
   fputs("  ", stdout);
@@ -65,7 +84,7 @@ static bool stops_at(const breakpoint *point, const weir_event *event) {
   if (point->output >= 0) return output_matches(point, &event->outputs[point->output]);
   for (int i = 0; point->checker && i < event->node->output_count; i++)
     if (output_matches(point, &event->outputs[i])) return true;
-  return !point->checker;
+  return !point->checker || output_matches(point, &(weir_token){debug_written(event)});
 }
 
 static void remember(sighting *latest, weir_token token, int64_t visit) {
@@ -96,6 +115,10 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
                      event->kind == WEIR_EVENT_FAILED;
   const bool is_first = !debug->begun && (fired || event->kind == WEIR_EVENT_STARTING);
   debug->hit = NULL;
+  if (event->kind == WEIR_EVENT_STALLED && !debug->stalled[event->node->index]) {
+    debug->stalled[event->node->index] = true;
+    debug_put_pending(debug->stalls, debug, event);
+  }
   if (!(fired && record(debug, event)) && !is_first && !(status && event->node)) return status;
   weir_status error = event->error ? event->error : status;
   progress_clear();
@@ -121,7 +144,9 @@ static weir_status prepare(debugger *debug) {
       debug->port_count = nodes[i].port + nodes[i].output_count + 1;
   debug->visits = calloc(count + 1, sizeof *debug->visits);
   debug->latest = calloc(debug->port_count + 1, sizeof *debug->latest);
-  if (!debug->visits || !debug->latest) return out_of_memory();
+  debug->stalled = calloc(count + 1, sizeof *debug->stalled);
+  debug->stalls = open_memstream(&debug->stalls_text, &debug->stalls_size);
+  if (!debug->visits || !debug->latest || !debug->stalled || !debug->stalls) return out_of_memory();
   for (int i = 0; i < job->standard->feed_count; i++) {
     weir_edge edge;
     weir_tensor *feed = job->standard->feeds[i];
@@ -145,6 +170,7 @@ static int run_and_linger(debugger *debug) {
     weir_status_free(status);
     return debug->failed ? EXIT_FAILED : EXIT_OK;
   }
+  debug->finished = !status;
   if (!status) status = job_save(&debug->job, 0);
   puts(status ? "the run failed" : "the run finished");
   const int exit_status = job_report(&debug->job, status);
@@ -169,6 +195,9 @@ static int debug(char **arguments) {
     free(state.breakpoints[i].name);
     free(state.breakpoints[i].nodes);
   }
+  if (state.stalls) fclose(state.stalls);
+  free(state.stalls_text);
+  free(state.stalled);
   free(state.latest);
   free(state.visits);
   return job_finish(&state.job, exit_status);

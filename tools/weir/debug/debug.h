@@ -37,7 +37,11 @@ typedef struct debugger {
   breakpoint breakpoints[MAX_BREAKPOINTS];
   int breakpoint_count;
   int64_t steps; /* Firings until the next stop; 0 to go on. */
-  bool begun, failed, resumed, quitting;
+  FILE *stalls;  /* What `waiting` shows after the run: each node's first stall. */
+  char *stalls_text;
+  size_t stalls_size;
+  bool *stalled; /* By node. */
+  bool begun, finished, failed, resumed, quitting;
 
   /* Where it stands. Both are NULL once the run is over. */
   weir_run *run;
@@ -46,7 +50,11 @@ typedef struct debugger {
 } debugger;
 
 /* debug.c: "exp (Exp), visit 7, in frame 'loop' iteration 6" */
-void debug_put_place(const debugger *debug, const weir_event *event);
+void debug_put_place(FILE *stream, const debugger *debug, const weir_event *event);
+/* A line with that, and for a STALLED event what the node waits for. */
+void debug_put_pending(FILE *stream, const debugger *debug, const weir_event *event);
+/* What a node without outputs left in the variable that it writes, or NULL. */
+weir_tensor *debug_written(const weir_event *event);
 
 /* commands.c */
 weir_status debug_obey(debugger *debug, char *line);

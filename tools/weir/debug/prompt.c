@@ -11,11 +11,11 @@
 #include "debug.h"
 
 #define PROMPT "(weir) "
-#define EDITOR_SYMBOLS(X)                                                                         \
-  X(readline)                                                                                     \
-  X(add_history)                                                                                  \
-  X(rl_completion_entry_function) X(rl_line_buffer) X(rl_point) X(rl_basic_word_break_characters) \
-      X(rl_readline_name)
+#define EDITOR_SYMBOLS(X)         \
+  X(readline)                     \
+  X(add_history)                  \
+  X(rl_completion_entry_function) \
+  X(rl_line_buffer) X(rl_point) X(rl_basic_word_break_characters) X(rl_readline_name)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name. */
 #define DECLARE(name) __typeof__(name) *name;
@@ -24,14 +24,36 @@ static struct { EDITOR_SYMBOLS(DECLARE) } editor; /* All NULL for a pipe. */
 static const weir_graph *completed_graph;
 static char *line;
 
-/* What may be typed after a command: the nodes' names, and then these. NULL past the last. */
-static const char *argument_at(int index) {
-  static const char *const words[] = {
-      "iteration", "if",           "all",          "negative", "positive", "zero",     "nan",
-      "inf",       "positive-inf", "negative-inf", "finite",   "normal",   "abnormal", NULL};
-  int count;
+/* Whether the first word of the line, which may be cut short, means this command. */
+static bool is_typing(const char *command) {
+  const char *typed = *editor.rl_line_buffer + strspn(*editor.rl_line_buffer, " "), *name;
+  for (int i = 0; (name = debug_command_name(i)); i++)
+    if (!strncmp(name, typed, strcspn(typed, " "))) break;
+  return name && !strcmp(name, command);
+}
+
+/* What may be typed as the word that begins at `column`. NULL past the last. */
+static const char *word_at(size_t column, int index) {
+  static const char *const checkers[] = {
+      "negative",     "positive", "zero",   "nan",      "inf", "positive-inf",
+      "negative-inf", "finite",   "normal", "abnormal", NULL};
+  static const char *const conditions[] = {"iteration", "if", NULL}, *const all[] = {"all", NULL};
+  const char *text = *editor.rl_line_buffer, *last = NULL;
+  int before = 0, count;
+  for (size_t i = 0; i < column; i++) {
+    if (text[i] == ' ' || (i && text[i - 1] != ' ')) continue;
+    last = text + i;
+    before++;
+  }
+  if (!before) return debug_command_name(index);
+  if (is_typing("find") ? before == 1 : is_typing("break") && !strncmp(last, "if ", 3))
+    return checkers[index];
   const weir_node *nodes = weir_graph_nodes(completed_graph, &count);
-  return index < count ? nodes[index].name : words[index - count];
+  if (before != 1 + is_typing("find")) count = 0;
+  if (index < count) return nodes[index].name;
+  return is_typing("break")  ? conditions[index - count]
+         : is_typing("skip") ? all[index - count]
+                             : NULL;
 }
 
 /* libedit shows a completion as it is, so only a name that needs no escape is offered. */
@@ -50,8 +72,7 @@ static char *complete(const char *start, int calls) {
   static int index;
   if (!calls) index = 0;
   const size_t length = strlen(start);
-  const bool is_command = strspn(*editor.rl_line_buffer, " ") + length >= (size_t)*editor.rl_point;
-  for (const char *word; (word = is_command ? debug_command_name(index) : argument_at(index));) {
+  for (const char *word; (word = word_at(*editor.rl_point - length, index));) {
     index++;
     if (!strncmp(word, start, length) && is_plain(word)) return strdup(word);
   }

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_ROUTES = 4 };
+
 bool has_dtype(const weir_tensor *tensor, unsigned set) {
   return tensor && WEIR_TYPE(weir_tensor_dtype(tensor)) & set;
 }
@@ -29,33 +31,22 @@ stain *stain_retain(stain *spots) {
 
 void stain_release(stain *spots) {
   if (!spots || --spots->references) return;
-  while (spots->count) hop_release(spots->trails[--spots->count]);
+  for (int i = 0; i < spots->count; i++) {
+    hop_release(spots->trails[i]);
+    lineages_release(spots->pasts[i]);
+  }
   free(spots->labels);
   free(spots);
-}
-
-/* "log(0) at [2] is -inf", or without inputs "nan at [2]". NULL if memory is short. */
-static char *describe(const computation *made, int64_t element) {
-  char *words = NULL;
-  FILE *stream = open_memstream(&words, &(size_t){0});
-  if (!stream) return NULL;
-  if (made->inputs) {
-    put_origin(stream, made, element);
-    fputs(" is ", stream);
-    put_element(stream, made->output, element);
-  } else {
-    put_element_at(stream, made->output, element);
-  }
-  fclose(stream);
-  return words;
 }
 
 stain *stain_given(const weir_tensor *tensor, hop origin) {
   if (!is_bad(tensor)) return NULL;
   stain *spots = stain_create();
-  for (int64_t i = 0; i < weir_tensor_count(tensor); i++) origin.kinds |= kind_at(tensor, i);
-  origin.words = describe(&(computation){.output = tensor},
-                          weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL));
+  for (int64_t i = 0; i < weir_tensor_count(tensor); i++) {
+    const unsigned kind = kind_at(tensor, i);
+    if (kind) evidence_add(&origin, &(computation){.output = tensor}, i);
+    origin.kinds |= kind;
+  }
   spots->trails[spots->count++] = hop_after(NULL, origin);
   return spots;
 }
@@ -74,7 +65,7 @@ void add_suspects(inquiry *asked, int input, stain *spots) {
 }
 
 static bool covers(const suspect *one, int64_t element) {
-  return !one->spots->labels || one->spots->labels[element] >> one->bit & 1;
+  return stain_covers(one->spots, one->bit, element);
 }
 
 /* A copy in which every bad element is 1, but for those of `spared`. NULL if memory is short. */
@@ -92,25 +83,19 @@ static weir_tensor *cleanse(weir_tensor *tensor, const suspect *spared) {
   const size_t size = weir_dtype_size(dtype);
   const int64_t count = weir_tensor_count(tensor);
   weir_tensor *copy;
-  weir_status_free(weir_tensor_create(dtype, weir_tensor_shape(tensor), &copy));
+  weir_status_free(copy_numbers(tensor, &copy));
   if (!copy) return NULL;
-  char *data = memcpy(weir_tensor_data(copy), weir_tensor_data(tensor), count * size);
+  char *data = weir_tensor_data(copy);
   for (int64_t i = 0; i < count; i++)
     if (kind_at(tensor, i) && !(spared && covers(spared, i)))
       memcpy(data + i * size, &ones[dtype], size);
   return copy;
 }
 
-/* What the outputs would be with no bad inputs but `spared`. Each is NULL if the kernel fails. */
-static weir_tensor **rerun(const computation *made, const suspect *spared) {
-  const weir_node *node = made->node;
-  weir_tensor **inputs = allocate(node->input_count, sizeof *inputs);
+weir_tensor **rerun(const weir_node *node, weir_tensor **inputs) {
   weir_tensor **outputs = allocate(node->output_count, sizeof *outputs);
   bool whole = true;
-  for (int i = 0; i < node->input_count; i++) {
-    inputs[i] = cleanse(made->inputs[i].tensor, spared && spared->input == i ? spared : NULL);
-    whole &= inputs[i] != NULL;
-  }
+  for (int i = 0; i < node->input_count; i++) whole &= inputs[i] != NULL;
   if (whole) weir_status_free(weir_node_compute(node, inputs, outputs));
   for (int i = 0; i < node->input_count; i++) weir_tensor_release(inputs[i]);
   free(inputs);
@@ -119,8 +104,14 @@ static weir_tensor **rerun(const computation *made, const suspect *spared) {
 
 /* The output with only suspect `k` spared, or with none for BORN. NULL if that cannot be told. */
 static const weir_tensor *experiment(inquiry *asked, int k) {
-  if (!asked->trials[k])
-    asked->trials[k] = rerun(&asked->made, k == BORN ? NULL : &asked->suspects[k]);
+  const weir_node *node = asked->made.node;
+  if (!asked->trials[k]) {
+    weir_tensor **inputs = allocate(node->input_count, sizeof *inputs);
+    for (int i = 0; i < node->input_count; i++)
+      inputs[i] = cleanse(asked->made.inputs[i].tensor,
+                          k < BORN && asked->suspects[k].input == i ? &asked->suspects[k] : NULL);
+    asked->trials[k] = rerun(node, inputs);
+  }
   const weir_tensor *result = asked->trials[k][asked->output];
   if (result && weir_tensor_count(result) == weir_tensor_count(asked->made.output)) return result;
   asked->vague = true;
@@ -134,6 +125,7 @@ static void blame(inquiry *asked, uint16_t *blamed) {
   const bool tries = asked->how == BY_EXPERIMENT && asked->count;
   const weir_tensor *clean =
       tries && origin_is_possible(asked->made.node) ? experiment(asked, BORN) : NULL;
+  uint16_t *nans = allocate(count, sizeof *nans); /* The suspects that make it NaN on their own. */
   for (int k = 0; k < asked->count && asked->how != BY_ANY_ROUTE; k++) {
     const suspect *one = &asked->suspects[k];
     const weir_tensor *alone = tries && asked->count > 1 ? experiment(asked, k) : NULL;
@@ -143,6 +135,7 @@ static void blame(inquiry *asked, uint16_t *blamed) {
                                                      : output,
                                     i);
       blamed[i] |= (kind && (tries ? kind != kind_at(clean, i) : covers(one, i))) << k;
+      nans[i] |= blamed[i] & (kind == WEIR_CHECK_NAN) << k;
     }
   }
   for (int64_t i = 0; i < count; i++) {
@@ -152,9 +145,12 @@ static void blame(inquiry *asked, uint16_t *blamed) {
     else if (kind == kind_at(clean, i) || !asked->count ||
              (asked->how == BY_POSITION && !blamed[i]))
       blamed[i] = 1 << BORN;
+    else if (kind == WEIR_CHECK_NAN && nans[i]) /* An infinity adds nothing to a NaN. */
+      blamed[i] = nans[i];
     else if (!blamed[i]) /* It takes several together, as in the maximum of two infinities. */
       blamed[i] = (1 << asked->count) - 1;
   }
+  free(nans);
 }
 
 /* The trails of `spots` that began at the node where `origin` did; with `exactly`, in that firing.
@@ -170,30 +166,71 @@ static unsigned kin_of(const stain *spots, const hop *origin, bool exactly) {
   return kin;
 }
 
+/* The past of element `i` of the output, which came from element `source` of a suspect. */
+static lineage inherit(const inquiry *asked, const suspect *one, int64_t source, int64_t i) {
+  const bool computes = asked->updates || asked->how == BY_EXPERIMENT;
+  lineage past = source < 0 ? (lineage){-1} : lineage_of(one->spots, one->bit, source);
+  if (!computes || kind_at(asked->made.output, i) != WEIR_CHECK_NAN) return past;
+  const unsigned before =
+      source < 0 ? one->trail->kinds : kind_at(asked->made.inputs[one->input].tensor, source);
+  return before & WEIR_CHECK_NAN ? past : (lineage){past.born, asked->here.serial, i};
+}
+
+/* Gives a trail of `spots` lineages of its own, to be written. */
+static lineage *own_pasts(stain *spots, int trail, int64_t count) {
+  lineages *old = spots->pasts[trail];
+  if (old && old->references == 1 && old->count == count) return old->of;
+  lineages *own = allocate(1, sizeof *own + count * sizeof *own->of);
+  *own = (lineages){1, count};
+  for (int64_t i = 0; i < count; i++)
+    own->of[i] = old && i < old->count ? old->of[i] : (lineage){i};
+  lineages_release(old);
+  return (spots->pasts[trail] = own)->of;
+}
+
+static void set_past(stain *spots, int trail, int64_t i, int64_t count, lineage past) {
+  const lineage old = lineage_of(spots, trail, i);
+  if (old.born != past.born || old.turner != past.turner || old.turned != past.turned)
+    own_pasts(spots, trail, count)[i] = past;
+}
+
 /* Gives the elements that are blamed on suspect `k` their trail. An element that one node spoiled
- * several times keeps only the first of them, so a loop adds no trails. */
-static void convict(const inquiry *asked, const uint16_t *blamed, int k, stain *spots) {
-  hop *previous = k == BORN ? NULL : asked->suspects[k].trail, added = asked->here;
-  const bool computes =
-      asked->updates || (asked->how == BY_EXPERIMENT && origin_is_possible(added.node));
-  if (!previous) added.kind = added.node->op->role == WEIR_ROLE_CONST ? HOP_WRITTEN : HOP_MADE;
-  const hop *origin = previous ? previous->origin : &added;
-  const unsigned kin = kin_of(spots, origin, false), same = kin_of(spots, origin, true);
-  const int64_t count = weir_tensor_count(asked->made.output);
-  int64_t shown = -1;
-  for (int64_t i = 0; i < count; i++) {
-    if (!(blamed[i] >> k & 1) || spots->labels[i] & kin) continue;
-    const unsigned kind = kind_at(asked->made.output, i);
-    if (!added.kinds || (previous && kind & ~added.kinds & WEIR_CHECK_NAN)) shown = i;
-    added.kinds |= kind;
-    spots->labels[i] |= same ? same : 1U << spots->count;
-  }
-  if (same || shown < 0) return;
+ * several times keeps only the first of them, so a loop adds no trails. Past a few routes from one
+ * birth, the rest join the first, and are not told apart. */
+static void convict(inquiry *asked, const uint16_t *blamed, int k, stain *spots) {
+  const suspect *one = k == BORN ? NULL : &asked->suspects[k];
+  hop added = asked->here;
   computation made = asked->made;
-  if (!computes) made.inputs = NULL;
-  if (!previous || (computes && added.kinds & ~previous->kinds & WEIR_CHECK_NAN))
-    added.words = describe(&made, shown);
-  spots->trails[spots->count++] = hop_after(previous, added);
+  if (!asked->updates && (asked->how != BY_EXPERIMENT || !origin_is_possible(added.node)))
+    made.inputs = NULL;
+  if (!one) added.kind = added.node->op->role == WEIR_ROLE_CONST ? HOP_WRITTEN : HOP_MADE;
+  const hop *origin = one ? one->trail->origin : &added;
+  const unsigned kin = kin_of(spots, origin, false), same = kin_of(spots, origin, true);
+  const bool joins = __builtin_popcount(same) >= MOST_ROUTES;
+  const int trail = joins ? __builtin_ctz(same) : spots->count;
+  const int64_t count = weir_tensor_count(made.output);
+  int64_t *sources = one ? find_sources(asked, k) : NULL;
+  lineages *before = one && !joins ? one->spots->pasts[one->bit] : NULL;
+  if (before && before->count == count) (spots->pasts[trail] = before)->references++;
+  for (int64_t i = 0; i < count; i++) {
+    if (!(blamed[i] >> k & 1) || spots->labels[i] & kin || (one && sources[i] == NO_SOURCE))
+      continue;
+    const lineage past = joins ? (lineage){-1}
+                         : one ? inherit(asked, one, sources[i], i)
+                               : (lineage){i};
+    if (!joins && (!one || past.turner == added.serial)) evidence_add(&added, &made, i);
+    set_past(spots, trail, i, count, past);
+    added.kinds |= kind_at(made.output, i);
+    spots->labels[i] |= 1U << trail;
+  }
+  free(sources);
+  if (joins) return;
+  if (added.kinds) {
+    spots->trails[spots->count++] = hop_after(one ? one->trail : NULL, added);
+    return;
+  }
+  lineages_release(spots->pasts[trail]);
+  spots->pasts[trail] = NULL;
 }
 
 /* A list or a stack has one stain for all its items. */
@@ -231,11 +268,17 @@ stain *conclude(inquiry *asked) {
   return NULL;
 }
 
+static void release_outputs(const weir_node *node, weir_tensor **outputs) {
+  for (int i = 0; outputs && i < node->output_count; i++) weir_tensor_release(outputs[i]);
+  free(outputs);
+}
+
 void inquiry_close(inquiry *asked) {
-  while (asked->count) stain_release(asked->suspects[--asked->count].spots);
-  for (int k = 0; k < MAX_TRAILS; k++) {
-    for (int i = 0; asked->trials[k] && i < asked->made.node->output_count; i++)
-      weir_tensor_release(asked->trials[k][i]);
-    free(asked->trials[k]);
+  for (int k = 0; k < asked->count; k++) {
+    stain_release(asked->suspects[k].spots);
+    release_outputs(asked->made.node, asked->trials[k]);
+    release_outputs(asked->made.node, asked->traces[k][0]);
+    release_outputs(asked->made.node, asked->traces[k][1]);
   }
+  if (asked->count) release_outputs(asked->made.node, asked->trials[BORN]);
 }

@@ -28,6 +28,7 @@ typedef struct {
   suspect suspects[BORN]; /* The earliest born first. */
   int count;
   weir_tensor **trials[MAX_TRAILS]; /* By suspect: the outputs of its experiment, once made. */
+  weir_tensor **traces[BORN][2];    /* Likewise, with its elements numbered, for each pass. */
   bool vague;
   bool updates; /* It adds to a variable, whose old value is input 0. */
 } inquiry;
@@ -37,6 +38,14 @@ stain *conclude(inquiry *asked);                            /* Gives the stain o
 void inquiry_close(inquiry *asked);
 stain *stain_given(const weir_tensor *tensor, hop origin); /* For a value that was not computed. */
 stain *stain_retain(stain *spots);
+
+/* Runs the node's kernel again, and releases `inputs`. Each output is NULL if that fails. */
+weir_tensor **rerun(const weir_node *node, weir_tensor **inputs);
+
+/* lineage.c: by bad element of the output, which one of suspect `k` it came from. The caller frees
+ * them. */
+enum { NO_SOURCE = -1, UNKNOWN_SOURCE = -2 };
+int64_t *find_sources(inquiry *asked, int k);
 
 /* Both take NULL. */
 bool has_dtype(const weir_tensor *tensor, unsigned set);

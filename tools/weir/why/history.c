@@ -111,7 +111,7 @@ void hop_release(hop *trail) {
   for (hop *previous; trail && !--trail->references; trail = previous) {
     previous = trail->previous;
     place_release(trail->where);
-    free(trail->words);
+    evidence_free(trail->shown);
     free(trail);
   }
 }
@@ -245,6 +245,12 @@ static void see_fired(history *past, const weir_event *event, place where) {
   own->death = hop_after(NULL, (hop){HOP_SWITCHED, node, where, .detail = value});
 }
 
+/* A watcher may have refused what it made. */
+static void see_failed(history *past, weir_event event, place where) {
+  event.kind = WEIR_EVENT_FIRED;
+  if (event.outputs) stains_see(past, &event, where);
+}
+
 place history_see(history *past, const weir_event *event) {
   const place where = locate(past, event->iteration);
   instance *entered = instance_of(past, where);
@@ -257,6 +263,7 @@ place history_see(history *past, const weir_event *event) {
     case WEIR_EVENT_ITERATION_ENDED: end_iteration(past, entered); break;
     case WEIR_EVENT_STARTING: stains_see(past, event, where); break;
     case WEIR_EVENT_FIRED: see_fired(past, event, where); break;
+    case WEIR_EVENT_FAILED: see_failed(past, *event, where); break;
     case WEIR_EVENT_DEAD: see_dead(past, event, where); break;
     case WEIR_EVENT_STALLED: stalls_see(past, event, where); break;
     default: break;

@@ -3,6 +3,7 @@
  *   history.c  follows frames and dead tokens, and forgets what no token can refer to any more
  *   stains.c   follows NaNs and infinities along edges and through variables
  *   blame.c    follows them through one kernel, element by element
+ *   lineage.c  remembers which element each of them was at its birth
  *   stalls.c   walks back from a node whose inputs never came
  *   tell.c     puts a trail into sentences
  *   question.c picks the firing to tell of
@@ -10,12 +11,15 @@
  *
  * 1. A cause travels forwards with its token, as a trail of hops. So the graph runs once, and what
  *    is told is what happened in that run, even if it has a race.
- * 2. A trail keeps the first trip round a loop and the latest, and counts the steps between. No
- *    trail holds a tensor. So memory does not grow with the number of iterations. */
+ * 2. A trail keeps the first trip round a loop and the latest, and counts the steps between. So
+ *    memory does not grow with the number of iterations.
+ * 3. Which elements to quote is known only at the end. So a trail holds the tensors of a birth, and
+ *    of a node that turns an infinity into NaN, and no others. */
 #ifndef WEIR_TOOLS_WHY_HISTORY_H
 #define WEIR_TOOLS_WHY_HISTORY_H
 
 #include "job.h"
+#include "origin.h"
 
 /* An iteration that outlasts its events. Its `parent` is an instance, or NULL for the root. */
 typedef weir_iteration place;
@@ -43,15 +47,36 @@ typedef enum hop_kind {
   HOP_UNENTERED /* An Exit that waits for its loop to end, which waits for an Enter. */
 } hop_kind;
 
+/* What a node made bad elements from. */
+typedef struct evidence {
+  computation made;      /* Without inputs if they were not computed. */
+  int64_t firsts[KINDS]; /* By kind: one past the first that is new here, or 0. */
+  int64_t count;
+  weir_token inputs[];
+} evidence;
+
+/* The past of one bad element on one trail. */
+typedef struct lineage {
+  int64_t born;    /* Which element it was at the origin, or -1 if there is no telling. */
+  uint64_t turner; /* The firing that turned it from an infinity into NaN, or 0. */
+  int64_t turned;  /* Which element it was there. */
+} lineage;
+
+/* Shared for as long as the elements stay in their places. */
+typedef struct lineages {
+  int64_t references, count;
+  lineage of[];
+} lineages;
+
 /* A node on a trail, and through `previous` the trail up to it. It never changes once shared. */
 typedef struct hop {
   hop_kind kind;
   const weir_node *node;
   place where;
   uint64_t serial;
-  int64_t detail; /* A Switch's predicate, a feed's output, or the input that is waited for. */
-  unsigned kinds; /* The checkers that its bad elements satisfy. */
-  char *words;    /* How they came about here, if they are new. */
+  int64_t detail;  /* A Switch's predicate, a feed's output, or the input that is waited for. */
+  unsigned kinds;  /* The checkers that its bad elements satisfy. */
+  evidence *shown; /* If some of them are new here. */
   struct hop *previous, *origin;
   struct hop *junction; /* The latest on the trail, itself included, at which a cycle may close. */
   int64_t junctions;    /* How many there are since the trail was last outside any loop. */
@@ -64,6 +89,7 @@ enum { MAX_TRAILS = 16 };
 /* Where the bad elements of one value came from: a trail for each birth, the earliest first. */
 typedef struct stain {
   hop *trails[MAX_TRAILS];
+  lineages *pasts[MAX_TRAILS]; /* NULL if each element is where and as it was born. */
   int count;
   bool vague;       /* Some elements could not be followed one by one. */
   uint16_t *labels; /* By element, a bit for each trail. NULL if all bad elements have them all. */
@@ -139,6 +165,15 @@ stain *stain_of_feed(const weir_edge *edge, weir_tensor *tensor);
 void stain_release(stain *spots);
 void stains_close(history *past);
 
+/* ---- lineage.c ---- */
+
+/* Counts an element as new at a hop, whose evidence is made at the first. */
+void evidence_add(hop *at, const computation *made, int64_t element);
+void evidence_free(evidence *shown);
+lineage lineage_of(const stain *spots, int trail, int64_t element);
+bool stain_covers(const stain *spots, int trail, int64_t element); /* Of a bad element. */
+void lineages_release(lineages *pasts);
+
 /* ---- stalls.c ---- */
 
 void stalls_see(history *past, const weir_event *event, place where);
@@ -152,6 +187,6 @@ void tell_unentered(history *past, const char *frame);
  * value, $t any text and $n an int64_t. All but the last come as pointers. */
 void tell(const char *words, ...);
 void tell_trail(const hop *trail, place from); /* `from` is the place that was last spoken of. */
-void tell_stain(const stain *spots);
+void tell_stain(const stain *spots, const weir_tensor *tensor);
 
 #endif

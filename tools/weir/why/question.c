@@ -42,6 +42,7 @@ static void copy_event(question *asked, const weir_event *event) {
       token->tensor = value_behind(token->tensor);
     weir_tensor_retain(token->tensor);
   }
+  if (!event->outputs) kept->event.outputs = NULL;
   const int causes = node->op->role == WEIR_ROLE_MERGE ? node->input_count : edges;
   for (int i = 0, count = 0; event->kind == WEIR_EVENT_DEAD && i < causes && count < most; i++)
     if (event->inputs[i].state == WEIR_DEAD)
@@ -53,9 +54,9 @@ static void copy_event(question *asked, const weir_event *event) {
 static stain *find_stain(question *asked, const weir_event *event, place where, weir_tensor **bad) {
   const weir_node *node = asked->node;
   *bad = node->input_count ? value_behind(event->inputs[0].tensor) : NULL;
-  if (event->error ? strstr(node->op->name, "CheckNumerics") != NULL
-                   : event->kind == WEIR_EVENT_FIRED && !node->output_count && *bad &&
-                         *bad != event->inputs[0].tensor)
+  if (event->error && !event->outputs ? strstr(node->op->name, "CheckNumerics") != NULL
+                                      : event->kind != WEIR_EVENT_DEAD && !node->output_count &&
+                                            *bad && *bad != event->inputs[0].tensor)
     return stain_of_input(&asked->past, event, where, 0);
   for (int i = 0; event->outputs && i < node->output_count; i++) {
     if ((!asked->whole && i != asked->edge.output) || !(WEIR_TYPE(node->dtypes[i]) & WEIR_FLOATS))

@@ -63,35 +63,57 @@ static void tell_switch(const hop *at) {
     tell(" is $n", at->detail);
 }
 
-static void tell_carried(const hop *at) {
-  const weir_node *node = at->node;
-  const char *kinds = name_kinds(at->kinds);
-  if (at->words)
-    tell("$O turns it into NaN: $t", node, at->words);
-  else if (node->op->role == WEIR_ROLE_NEXT_ITERATION)
-    tell("$O carries it on to iteration $n", node, at->where.index + 1);
-  else if (at->kinds != at->previous->kinds)
-    tell("$O passes it on as $t", node, kinds);
-  else
-    tell("$O passes it on", node);
+/* "log(0) at [2] is -inf", or without inputs "nan at [2]". */
+static void tell_element(const evidence *shown, int64_t element) {
+  if (shown->made.inputs) {
+    put_origin(stdout, &shown->made, element);
+    tell(" is ");
+  }
+  (shown->made.inputs ? put_element : put_given)(stdout, shown->made.output, element);
 }
 
-static void tell_hop(const hop *at) {
+static void tell_carried(const hop *at, const lineage *past) {
   const weir_node *node = at->node;
-  const weir_edge fed = {.node = node, .output = (int)at->detail};
-  const char *words = at->words ? at->words : name_kinds(at->kinds);
+  if (at->shown && past->turner == at->serial) {
+    tell("$O turns it into NaN: ", node);
+    tell_element(at->shown, past->turned);
+  } else if (node->op->role == WEIR_ROLE_NEXT_ITERATION) {
+    tell("$O carries it on to iteration $n", node, at->where.index + 1);
+  } else {
+    tell(at->kinds & at->previous->kinds ? "$O passes it on" : "$O passes it on as $t", node,
+         name_kinds(at->kinds));
+  }
+}
+
+static void tell_birth(const hop *at, int64_t element) {
+  const weir_edge fed = {.node = at->node, .output = (int)at->detail};
+  const bool rounded = overflow_at(at->shown->made.output, element) != 0;
+  if (at->kind == HOP_FED)
+    tell(rounded ? "$E is fed " : "$E is fed with it: ", &fed);
+  else if (at->kind == HOP_WRITTEN)
+    tell(rounded ? "$O has " : "$O has it written in the graph: ", at->node);
+  else if (at->kind == HOP_HELD)
+    tell("$O holds it from before the run, through \"init\": ", at->node);
+  else
+    tell("$O makes it: ", at->node);
+  tell_element(at->shown, element);
+}
+
+static void tell_hop(const hop *at, const lineage *past) {
+  const weir_node *node = at->node;
+  if (at->shown && !at->previous) {
+    tell_birth(at, past->born);
+    return;
+  }
   switch (at->kind) {
     case HOP_SWITCHED: tell_switch(at); break;
-    case HOP_FED: tell(at->kinds ? "$E is fed with it: $t" : "$E is fed dead", &fed, words); break;
-    case HOP_WRITTEN: tell("$O has it written in the graph: $t", node, words); break;
-    case HOP_HELD:
-      tell("$O holds it from before the run, through \"init\": $t", node, words);
+    case HOP_FED:
+      tell("$E is fed dead", &(weir_edge){.node = node, .output = (int)at->detail});
       break;
-    case HOP_MADE: tell("$O makes it: $t", node, words); break;
-    case HOP_CARRIED: tell_carried(at); break;
+    case HOP_CARRIED: tell_carried(at, past); break;
     case HOP_WAITS: tell("$O waits for $E", node, &node->inputs[at->detail]); break;
     case HOP_UNENTERED: tell("$O waits for its loop, which waits for an Enter", node); break;
-    case HOP_DIED:
+    default:
       tell(node->op->role == WEIR_ROLE_MERGE ? "So $O is dead, as it has no live input"
            : node->op->role == WEIR_ROLE_EXIT
                ? "So $O is dead, and its loop ends without a value for it"
@@ -128,7 +150,7 @@ static void tell_forwarders(const hop *const *hops, int count) {
 }
 
 /* Names the iteration whenever the story comes to another. */
-static void tell_line(const hop *const *hops, int count, place *from) {
+static void tell_line(const hop *const *hops, int count, place *from, const lineage *past) {
   const hop *first = hops[0];
   if (follows_gap(first))
     tell("  ... and so round the loop, for $n more steps ...\n",
@@ -141,11 +163,12 @@ static void tell_line(const hop *const *hops, int count, place *from) {
   if (count > 1)
     tell_forwarders(hops, count);
   else
-    tell_hop(first);
+    tell_hop(first, past);
   tell(".\n");
 }
 
-void tell_trail(const hop *trail, place from) {
+/* `past` is that of the element to quote, if the trail is of bad ones. */
+static void tell_path(const hop *trail, place from, const lineage *past) {
   int count = 0, lines = 0;
   for (const hop *at = trail; at; at = at->previous) count++;
   const hop **hops = allocate(count, sizeof *hops);
@@ -156,25 +179,63 @@ void tell_trail(const hop *trail, place from) {
     length = line_length(hops + i, count - i);
     if (line >= LINES_AT_EACH_END && line < resume) continue;
     if (told < i) tell("  ... $n more steps ...\n", hops[i - 1]->steps - hops[told - 1]->steps);
-    tell_line(hops + i, length, &from);
+    tell_line(hops + i, length, &from, past);
     told = i + length;
   }
   free(hops);
 }
 
-void tell_stain(const stain *spots) {
-  const weir_node *told[MAX_TRAILS];
+void tell_trail(const hop *trail, place from) { tell_path(trail, from, &(lineage){0}); }
+
+/* Finds an element of this kind that came by this trail, and one whose birth is known if it can. */
+static bool find_example(const stain *spots, int trail, const weir_tensor *tensor, unsigned kind,
+                         lineage *past) {
+  bool any = false;
+  if (!(spots->trails[trail]->kinds & kind)) return false;
+  for (int64_t i = 0; i < weir_tensor_count(tensor) && (!any || past->born < 0); i++) {
+    if (kind_at(tensor, i) != kind || !stain_covers(spots, trail, i)) continue;
+    *past = lineage_of(spots, trail, i);
+    any = true;
+  }
+  return any;
+}
+
+/* Picks a likely birth for an element that was lost sight of. Returns whether there was a choice.
+ */
+static bool guess_birth(const hop *trail, unsigned kind, lineage *past) {
+  const evidence *birth = trail->origin->shown;
+  past->born = nearest_kind(birth->firsts, past->turner ? WEIR_CHECK_POSITIVE_INF : kind);
+  if (kind == WEIR_CHECK_NAN && !past->turner && kind_at(birth->made.output, past->born) != kind)
+    for (const hop *at = trail; at->previous; at = at->previous)
+      if (at->shown)
+        *past = (lineage){past->born, at->serial, nearest_kind(at->shown->firsts, kind)};
+  return birth->count > 1;
+}
+
+void tell_stain(const stain *spots, const weir_tensor *tensor) {
+  unsigned told[MAX_TRAILS] = {0}, explained = 0; /* Kinds, by the first trail from each node. */
   int count = 0;
   for (int i = 0; i < spots->count; i++) {
     const hop *origin = spots->trails[i]->origin;
-    int earlier = 0;
-    while (earlier < count && told[earlier] != origin->node) earlier++;
-    if (earlier < count) continue;
-    told[count++] = origin->node;
-    tell(count == 1 ? "It was born at $N" : "More was born at $N", origin->node);
-    tell(origin->where.parent ? ", in $W" : "", &origin->where);
-    tell(count > MOST_ORIGINS ? ".\n" : ":\n");
-    if (count <= MOST_ORIGINS) tell_trail(spots->trails[i], origin->where);
+    int first = 0;
+    while (spots->trails[first]->origin->node != origin->node) first++;
+    for (unsigned kind = WEIR_CHECK_NAN; kind & WEIR_CHECK_ABNORMAL; kind <<= 1) {
+      lineage past;
+      if (told[first] & kind || !find_example(spots, i, tensor, kind, &past)) continue;
+      const bool in_full = ++count <= MOST_ORIGINS || !(explained & kind);
+      if (!in_full && told[first]) continue;
+      const bool guessed = past.born < 0 && guess_birth(spots->trails[i], kind, &past);
+      told[first] |= kind;
+      explained |= kind;
+      tell("$t $t born at $N", count == 1 ? "It" : "More", spots->vague ? "may have been" : "was",
+           origin->node);
+      tell(origin->where.parent ? ", in $W" : "", &origin->where);
+      tell(in_full ? ":\n" : ".\n");
+      if (in_full) tell_path(spots->trails[i], origin->where, &past);
+      if (in_full && guessed)
+        tell("  That is one of $n bad elements born there. Which of them came here is not known.\n",
+             origin->shown->count);
+    }
   }
   if (spots->vague)
     tell(

@@ -54,7 +54,8 @@ static void tell_inputs(const weir_event *event) {
     const weir_edge *edge = &node->inputs[i];
     const weir_token *token = &event->inputs[i];
     if (edge->output == WEIR_IMMEDIATE) {
-      tell("  Input $n is $V, written in the graph.\n", (int64_t)i, token);
+      tell("  Input $n is $V, $t in the graph.\n", (int64_t)i, token,
+           weir_tensor_overflows(edge->immediate) ? "rounded from what is written" : "written");
       continue;
     }
     tell(i < node->input_count ? "  Input $n, " : "  A control input, ", (int64_t)i);
@@ -71,7 +72,7 @@ static void tell_abnormal(const char *opening, const weir_tensor *tensor, const 
   tell("\n$t has ", opening);
   put_abnormal(stdout, tensor);
   tell(". ");
-  tell_stain(spots);
+  tell_stain(spots, tensor);
 }
 
 static void tell_firing(question *asked, weir_status outcome) {
@@ -97,7 +98,7 @@ static void tell_firing(question *asked, weir_status outcome) {
     tell_trail(chosen->deaths[i], chosen->where);
   }
   if (chosen->spots)
-    tell_abnormal(chosen->end == FAILED       ? "Its input"
+    tell_abnormal(!chosen->event.outputs      ? "Its input"
                   : asked->node->output_count ? "Its value"
                                               : "The variable",
                   chosen->bad, chosen->spots);
@@ -110,8 +111,10 @@ static bool tell_fed(const question *asked, const struct job *job) {
     if (asked->whole ? edge.node != asked->node || asked->frame : edge.port != asked->edge.port)
       continue;
     weir_tensor *tensor = job->request->feeds[i];
-    tell("$E is fed: it is $V because the feed says so.\n", &edge,
-         &(weir_token){tensor, WEIR_DEAD});
+    tell(tensor && weir_tensor_overflows(tensor)
+             ? "$E is fed: it is $V, rounded from the feed.\n"
+             : "$E is fed: it is $V because the feed says so.\n",
+         &edge, &(weir_token){tensor, WEIR_DEAD});
     tell(asked->frame ? "$O still runs, for its other outputs or its control edge.\n"
                       : "A feed stands in for an output, so $O does not run.\n",
          asked->node);
@@ -229,14 +232,35 @@ static weir_status find_subject(const weir_graph *graph, const char *name, weir_
   return status;
 }
 
+/* Each output of a call that has several is computed only if it is needed, and so is the call's
+ * end, which its name alone stands for. Turns to an output that runs, if the end does not. */
+static void turn_to_output(question *asked, const struct job *job, const char *name) {
+  if (!asked->whole || *name == '^' || !strcmp(name, asked->node->name)) return;
+  char *output = allocate(strlen(name) + 16, 1);
+  for (int i = 0; !weir_plan_frame(job->plan, asked->node); i++) {
+    weir_edge edge;
+    snprintf(output, strlen(name) + 16, "%s:%d", name, i);
+    weir_status past_last = weir_graph_find(job->graph, output, &edge);
+    weir_status_free(past_last);
+    if (past_last) break;
+    if (edge.output == WEIR_IMMEDIATE || !weir_plan_frame(job->plan, edge.node)) continue;
+    tell("'$t' runs only for the outputs that are needed. The first is '$t', which is $E.\n", name,
+         output, &edge);
+    asked->node = (asked->edge = edge).node;
+    asked->whole = false;
+  }
+  free(output);
+}
+
 static int answer(question *asked, struct job *job, const char *name) {
   weir_status status = find_subject(job->graph, name, &asked->edge);
   if (status) return report(status, EXIT_USAGE);
-  const weir_node *node = asked->node = asked->edge.node;
+  asked->node = asked->edge.node;
   asked->whole = asked->edge.output < 0;
   job_watch(job, (watcher){.observe = question_see, .context = asked});
   if ((status = job_prepare(job, NULL))) return report(status, EXIT_FAILED);
-  asked->frame = weir_plan_frame(job->plan, node);
+  turn_to_output(asked, job, name);
+  asked->frame = weir_plan_frame(job->plan, asked->node);
   asked->feeds = allocate(job->request->feed_count, sizeof *asked->feeds);
   for (int i = 0; i < job->request->feed_count && !status; i++)
     status = weir_graph_find(job->graph, job->request->feed_names[i], &asked->feeds[i]);

@@ -10,7 +10,7 @@
 
 #include "core/memory.h"
 
-enum { OWN_FRAMES = 2, SITES = 1 << 18 };
+enum { OWN_FRAMES = 4, SITES = 1 << 18 }; /* At most: some are inlined, and a sanitizer adds one. */
 
 static _Atomic enum { IDLE, SURVEYING, INJECTING } mode;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Kernels allocate on the pool. */

@@ -357,7 +357,12 @@ static weir_status examine_shadows(checker *check, const weir_event *event, bool
   const int count = node->input_count + node->output_count;
   weir_token *shaded = calloc(count, sizeof *shaded);
   weir_tensor **tensors = calloc(count, sizeof *tensors); /* The inputs, then the outputs. */
-  weir_status status = shaded && tensors ? WEIR_OK : out_of_memory();
+  if (!shaded || !tensors) {
+    free(shaded);
+    free(tensors);
+    return out_of_memory();
+  }
+  weir_status status = WEIR_OK;
   bool exempt = false;
   for (int i = 0; i < node->input_count && !status; i++) {
     weir_tensor *input = event->inputs[i].tensor;
@@ -374,7 +379,7 @@ static weir_status examine_shadows(checker *check, const weir_event *event, bool
   for (int i = node->input_count; i < count && !status && tensors[i]; i++)
     status = examine_shaded(check, event, shaded, event->outputs[i - node->input_count].tensor,
                             tensors[i], is_new);
-  for (int i = 0; tensors && i < count; i++) weir_tensor_release(tensors[i]);
+  for (int i = 0; i < count; i++) weir_tensor_release(tensors[i]);
   free(tensors);
   free(shaded);
   return status;

@@ -184,8 +184,8 @@ static weir_status ready(debugger *debug, char **words) {
 
 static weir_status waiting(debugger *debug, char **words) {
   (void)words;
-  if (debug->event || fflush(debug->stalls) != 0 || !debug->stalls_size)
-    return list_nodes(debug, WEIR_EVENT_STALLED);
+  if (debug->event) return list_nodes(debug, WEIR_EVENT_STALLED);
+  if (fflush(debug->stalls) != 0 || !debug->stalls_size) return expect_run(debug);
   printf("the run is over, and these stalled:\n%s", debug->stalls_text);
   return WEIR_OK;
 }

@@ -37,7 +37,6 @@ static const char *word_at(size_t column, int index) {
   static const char *const checkers[] = {
       "negative",     "positive", "zero",   "nan",      "inf", "positive-inf",
       "negative-inf", "finite",   "normal", "abnormal", NULL};
-  static const char *const conditions[] = {"iteration", "if", NULL}, *const all[] = {"all", NULL};
   const char *text = *editor.rl_line_buffer, *last = NULL;
   int before = 0, count;
   for (size_t i = 0; i < column; i++) {
@@ -51,9 +50,8 @@ static const char *word_at(size_t column, int index) {
   const weir_node *nodes = weir_graph_nodes(completed_graph, &count);
   if (before != 1 + is_typing("find")) count = 0;
   if (index < count) return nodes[index].name;
-  return is_typing("break")  ? conditions[index - count]
-         : is_typing("skip") ? all[index - count]
-                             : NULL;
+  if (is_typing("break") && index - count < 2) return index == count ? "iteration" : "if";
+  return is_typing("skip") && index == count ? "all" : NULL;
 }
 
 /* libedit shows a completion as it is, so only a name that needs no escape is offered. */

@@ -80,8 +80,9 @@ static void tell_carried(const hop *at, const lineage *past) {
   } else if (node->op->role == WEIR_ROLE_NEXT_ITERATION) {
     tell("$O carries it on to iteration $n", node, at->where.index + 1);
   } else {
-    tell(at->kinds & at->previous->kinds ? "$O passes it on" : "$O passes it on as $t", node,
-         name_kinds(at->kinds));
+    tell(!at->previous || at->kinds & at->previous->kinds ? "$O passes it on"
+                                                          : "$O passes it on as $t",
+         node, name_kinds(at->kinds));
   }
 }
 

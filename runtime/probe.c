@@ -6,12 +6,20 @@ const weir_edge *weir_graph_init(const weir_graph *graph, int *count) {
   return graph->init.items;
 }
 
+/* There is no run to share the work with, or to be stopped by. */
+static weir_status do_whole(const weir_call *call, int64_t count, double item_ns,
+                            weir_range_function *function, void *context) {
+  (void)call, (void)item_ns;
+  function(context, 0, count);
+  return WEIR_OK;
+}
+
 weir_status weir_node_compute(const weir_node *node, weir_tensor **inputs,
                               weir_tensor **out_outputs) {
   for (int i = 0; i < node->output_count; i++) out_outputs[i] = NULL;
   if (node->op->role != WEIR_ROLE_COMPUTE || node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC))
     return WEIR_INVALID("%s has no pure kernel, so only a run can compute it", node->op->name);
-  const weir_services services = {.options = &(weir_options){0}, .split = weir_split_alone};
+  const weir_services services = {.options = &(weir_options){0}, .split = do_whole};
   weir_call call = {node, inputs, out_outputs, .services = &services};
   weir_status status = node->op->kernel(&call);
   if (!status) status = weir_check_outputs(&call);

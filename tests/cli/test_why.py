@@ -242,6 +242,12 @@ class BadValues(WhyTest):
             self.graph(*nodes, node("out", "Slice", "n4", at, [1, 1]))
             self.assertEqual(re.findall(r"log\((.*?)\)", self.why("out")), [f"{x[*at]:g}"])
 
+    def test_a_kernel_large_enough_to_split_can_run_again(self):
+        self.graph(node("zeros", "Fill", [700, 700], 0.0), node("log", "Log", "zeros"),
+                   node("turned", "Transpose", "log", [1, 0]), node("twice", "Mul", "turned", 2),
+                   node("out", "Slice", "twice", [3, 600], [1, 1]))
+        self.assert_says(self.why("out"), "log(0) at [600, 3]")
+
     def test_float16_has_room_for_any_position(self):
         self.graph(node("zeros", "Fill", [70000], {"dtype": "float16", "values": 0}),
                    node("log", "Log", "zeros"), node("out", "GatherV2", "log", 69999, 0))

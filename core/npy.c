@@ -160,27 +160,32 @@ static weir_status map_elements(FILE *stream, const weir_npy_header *header, siz
   return status;
 }
 
-static weir_status read_tensor(FILE *stream, weir_dtype dtype, bool may_map,
-                               weir_tensor **out_tensor) {
-  weir_npy_header header;
+static weir_status read_body(FILE *stream, const weir_npy_header *header, weir_dtype dtype,
+                             bool may_map, weir_tensor **out_tensor) {
   struct stat file;
-  WEIR_TRY(weir_npy_read_header(stream, &header));
-  if (!dtype) dtype = header.dtype;
-  WEIR_TRY(weir_check_convertible(header.dtype, dtype));
+  WEIR_TRY(weir_check_convertible(header->dtype, dtype));
   if (fstat(fileno(stream), &file) != 0) return weir_system_error();
-  if (S_ISREG(file.st_mode) && header.size) {
-    const int64_t start = ftello(stream), size = (int64_t)header.size;
-    if (weir_shape_count(&header.shape) > (file.st_size - start) / size)
+  if (S_ISREG(file.st_mode) && header->size) {
+    const int64_t start = ftello(stream), size = (int64_t)header->size;
+    if (weir_shape_count(&header->shape) > (file.st_size - start) / size)
       return WEIR_INVALID("the file is cut short: its shape is %s, but it has %" PRId64 " elements",
-                          WEIR_SHAPE_TEXT(&header.shape), (file.st_size - start) / size);
-    if (may_map && is_verbatim(&header, dtype) && start % size == 0)
-      WEIR_TRY(map_elements(stream, &header, file.st_size, out_tensor));
+                          WEIR_SHAPE_TEXT(&header->shape), (file.st_size - start) / size);
+    if (may_map && is_verbatim(header, dtype) && start % size == 0)
+      WEIR_TRY(map_elements(stream, header, file.st_size, out_tensor));
     if (*out_tensor) return WEIR_OK;
   }
-  WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &header.shape, out_tensor)
-                                : weir_tensor_allocate(NULL, dtype, &header.shape, out_tensor));
-  if (header.kind == 'u') (*out_tensor)->widened_size = header.size;
-  return read_elements(stream, &header, *out_tensor);
+  WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &header->shape, out_tensor)
+                                : weir_tensor_allocate(NULL, dtype, &header->shape, out_tensor));
+  return read_elements(stream, header, *out_tensor);
+}
+
+static weir_status read_tensor(FILE *stream, const char *path, weir_dtype dtype, bool may_map,
+                               weir_tensor **out_tensor) {
+  static const char *const lacking[] = {[2] = "uint16", [4] = "uint32", [8] = "uint64"};
+  weir_npy_header header;
+  WEIR_TRY(weir_npy_read_header(stream, &header));
+  WEIR_TRY(read_body(stream, &header, dtype ? dtype : header.dtype, may_map, out_tensor));
+  return weir_tensor_note_file(*out_tensor, path, header.kind == 'u' ? lacking[header.size] : NULL);
 }
 
 static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
@@ -189,11 +194,8 @@ static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
   if ((unsigned)dtype >= WEIR_DTYPE_COUNT) return WEIR_INVALID("%d is not a dtype", (int)dtype);
   FILE *stream = fopen(path, "rbe");
   weir_status status =
-      stream ? read_tensor(stream, dtype, may_map, out_tensor) : weir_system_error();
+      stream ? read_tensor(stream, path, dtype, may_map, out_tensor) : weir_system_error();
   if (stream) fclose(stream);
-  const size_t size = strlen(path) + 1;
-  if (!status) status = WEIR_NEW(&(*out_tensor)->path, size);
-  if (!status) memcpy((*out_tensor)->path, path, size);
   if (status) {
     weir_tensor_release(*out_tensor);
     *out_tensor = NULL;

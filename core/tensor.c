@@ -1,8 +1,6 @@
 /* tensor.c: making, sharing and freeing tensors. A tensor and its elements are one block. */
 #include "core/tensor.h"
 
-#include <math.h>
-
 #ifdef WEIR_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #endif
@@ -50,9 +48,7 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
 #endif
   tensor->capacity = capacity;
   tensor->release = NULL;
-  tensor->path = NULL;
-  tensor->overflows = NULL;
-  tensor->widened_size = 0;
+  tensor->provenance = NULL;
   tensor->holds_strings = tensor->is_reference = false;
   *out_tensor = tensor;
   return WEIR_OK;
@@ -150,8 +146,7 @@ void weir_tensor_recycle(weir_recycler *recycler, weir_tensor *tensor) {
       atomic_fetch_sub_explicit(&tensor->references, 1, memory_order_acq_rel) != 1)
     return;
   if (tensor->release) tensor->release(tensor->context);
-  if (tensor->path) weir_free(tensor->path);
-  if (tensor->overflows) weir_free(tensor->overflows);
+  if (tensor->provenance) weir_provenance_free(tensor->provenance);
   if (tensor->holds_strings)
     for (int64_t i = 0; i < tensor->count; i++) string_release(((string **)tensor->data)[i]);
   const int size_class = small_class(tensor->capacity);
@@ -188,21 +183,6 @@ weir_dtype weir_tensor_dtype(const weir_tensor *tensor) { return tensor->dtype; 
 const weir_shape *weir_tensor_shape(const weir_tensor *tensor) { return &tensor->shape; }
 int64_t weir_tensor_count(const weir_tensor *tensor) { return tensor->count; }
 void *weir_tensor_data(const weir_tensor *tensor) { return tensor->data; }
-const char *weir_tensor_path(const weir_tensor *tensor) { return tensor->path; }
-const double *weir_tensor_overflows(const weir_tensor *tensor) { return tensor->overflows; }
-
-const char *weir_tensor_widened_from(const weir_tensor *tensor) {
-  static const char *const names[] = {[2] = "uint16", [4] = "uint32", [8] = "uint64"};
-  return names[tensor->widened_size];
-}
-
-weir_status weir_tensor_note_overflow(weir_tensor *tensor, int64_t index, double read) {
-  if (fabs(read) <= 65504 || !isfinite(read) || !isinf(weir_tensor_number(tensor, index)))
-    return WEIR_OK;
-  if (!tensor->overflows) WEIR_TRY(WEIR_NEW(&tensor->overflows, tensor->count));
-  tensor->overflows[index] = read;
-  return WEIR_OK;
-}
 
 double weir_tensor_number(const weir_tensor *tensor, int64_t index) {
   return weir_load_number(tensor->dtype, tensor->data, index);

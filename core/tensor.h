@@ -21,9 +21,7 @@ struct weir_tensor {
   size_t capacity; /* Bytes of storage after this header, unused if there is a `release`. */
   void (*release)(void *);
   void *context;
-  char *path;           /* Of the file that it was read from, or NULL. */
-  double *overflows;    /* See weir_tensor_overflows. */
-  uint8_t widened_size; /* Of that file's elements, if weir lacks their unsigned type. */
+  weir_provenance *provenance; /* NULL for most. */
   bool holds_strings;
   bool is_reference; /* Stands for the variable at `data`; see ops/variable.h. */
   weir_shape shape;
@@ -47,6 +45,8 @@ weir_status weir_tensor_view(weir_recycler *recycler, weir_tensor *base, int64_t
 void weir_tensor_recycle(weir_recycler *recycler, weir_tensor *tensor); /* Releases it. */
 void weir_recycler_empty(weir_recycler *recycler);
 
+void weir_provenance_free(weir_provenance *provenance);
+weir_status weir_tensor_note_file(weir_tensor *tensor, const char *path, const char *widened_from);
 /* After a number that was read has been stored: remembers it if it was too large for a float. */
 weir_status weir_tensor_note_overflow(weir_tensor *tensor, int64_t index, double read);
 

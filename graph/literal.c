@@ -169,7 +169,7 @@ static weir_status fill_all(weir_tensor *tensor, const cJSON *values, const weir
     return weir_status_prefix(status, "element %s: ", WEIR_POSITION_TEXT(&tensor->shape, index));
   const size_t size = weir_dtype_size(tensor->dtype);
   for (; !status && index < tensor->count; index++) { /* One value fills the shape. */
-    if (tensor->dtype == WEIR_STRING || tensor->overflows)
+    if (tensor->dtype == WEIR_STRING || tensor->provenance)
       status = fill(tensor, &(int64_t){index}, values, how);
     else
       memcpy((char *)tensor->data + index * size, tensor->data, size);

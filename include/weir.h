@@ -126,16 +126,19 @@ weir_status weir_tensor_set_string(weir_tensor *tensor, int64_t index, const cha
 weir_status weir_tensor_parse(const char *json, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_read_npy(const char *path, weir_dtype dtype, weir_tensor **out_tensor);
 weir_status weir_tensor_write_npy(const weir_tensor *tensor, const char *path);
-const char *weir_tensor_path(const weir_tensor *tensor); /* The file it was read from, or NULL. */
-const char *weir_tensor_widened_from(
-    const weir_tensor *tensor); /* That file's "uint16", or NULL. */
-/* By element: the finite number that was read, and became infinite in this dtype, or else 0. NULL
- * if there is none. */
-const double *weir_tensor_overflows(const weir_tensor *tensor);
 
 /* Like weir_tensor_read_npy, but maps the file where it can, which saves the copy. Only for a quick
  * look: if the file is rewritten in place while the tensor lives, the process may get SIGBUS. */
 weir_status weir_tensor_map_npy(const char *path, weir_tensor **out_tensor);
+
+/* Where a tensor was read from, and what reading changed. A member that does not apply is NULL. */
+typedef struct weir_provenance {
+  const char *path;
+  const char *widened_from; /* The file's dtype, such as "uint16", if weir lacks it. */
+  const double *overflows;  /* By element: the finite number that became infinite, or else 0. */
+} weir_provenance;
+
+const weir_provenance *weir_tensor_provenance(const weir_tensor *tensor);
 
 /* ---- The inspector ---- */
 

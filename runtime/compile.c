@@ -159,12 +159,16 @@ static weir_status emit_node(compiler *self, const weir_node *node) {
   return weir_emit(&self->code, WEIR_DO_COUNT, NULL, 0, 0);
 }
 
-/* The node at a position in a frame, if it is a loop's Merge that can be live. */
-static const weir_node *variable_at(const compiler *self, const weir_frame *frame, int position) {
+/* The node at a position in a frame, if there is one and it can be live. */
+static const weir_node *node_at(const compiler *self, const weir_frame *frame, int position) {
   const int step = frame->steps[position];
   if (step < 0 || self->liveness->nodes[step] == WEIR_NEVER) return NULL;
-  return weir_is_loop_merge(&self->outline->graph->nodes[step]) ? &self->outline->graph->nodes[step]
-                                                                : NULL;
+  return &self->outline->graph->nodes[step];
+}
+
+static const weir_node *variable_at(const compiler *self, const weir_frame *frame, int position) {
+  const weir_node *node = node_at(self, frame, position);
+  return node && weir_is_loop_merge(node) ? node : NULL;
 }
 
 static int back_input_of(const weir_node *merge) {
@@ -224,7 +228,6 @@ static weir_status emit_exit(compiler *self, const weir_node *exit) {
   weir_assembler *code = &self->code;
   const weir_formula inside = self->liveness->nodes[exit->index];
   int from, to;
-  if (inside == WEIR_NEVER) return WEIR_OK;
   WEIR_TRY(slot_of(self, &exit->inputs[0], &from));
   WEIR_TRY(output_slot(self, exit, 0, &to));
   const int reads = code->reads.count;
@@ -238,7 +241,6 @@ static weir_status emit_exit(compiler *self, const weir_node *exit) {
 static weir_status emit_frame(compiler *self, int index) {
   weir_assembler *code = &self->code;
   const weir_frame *frame = &self->outline->frames.items[index];
-  const weir_node *nodes = self->outline->graph->nodes;
   if (frame->entered == WEIR_NEVER) return WEIR_OK;
   for (int i = 0, from; i < frame->step_count; i++) {
     const weir_node *merge = variable_at(self, frame, i);
@@ -254,9 +256,10 @@ static weir_status emit_frame(compiler *self, int index) {
   code->frame = index;
   WEIR_TRY(emit_iterations(self, index));
   weir_close_blocks(code, code->fixed_blocks);
-  for (int i = 0; i < frame->step_count; i++)
-    if (frame->steps[i] >= 0 && weir_has_role(&nodes[frame->steps[i]], WEIR_ROLE_EXIT))
-      WEIR_TRY(emit_exit(self, &nodes[frame->steps[i]]));
+  for (int i = 0; i < frame->step_count; i++) {
+    const weir_node *node = node_at(self, frame, i);
+    if (node && weir_has_role(node, WEIR_ROLE_EXIT)) WEIR_TRY(emit_exit(self, node));
+  }
   code->frame_ends[index] = code->program->instructions.count;
   code->frame = frame->parent;
   code->fixed_blocks = fixed_blocks;

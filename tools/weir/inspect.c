@@ -270,9 +270,9 @@ static int inspect(char **arguments) {
   weir_tensor *whole, *part = NULL;
   weir_status status = weir_tensor_map_npy(arguments[0], &whole);
   if (!status) status = weir_status_prefix(inspect_part(whole, position_given, &part), "--at: ");
-  if (!status && weir_tensor_widened_from(whole))
+  if (!status && weir_tensor_provenance(whole)->widened_from)
     fprintf(stderr, "weir: the file holds %s, which weir lacks, so it is read as %s\n",
-            weir_tensor_widened_from(whole), weir_dtype_name(weir_tensor_dtype(whole)));
+            weir_tensor_provenance(whole)->widened_from, weir_dtype_name(weir_tensor_dtype(whole)));
   if (!status) status = show(arguments[0], part);
   weir_tensor_release(part);
   weir_tensor_release(whole);

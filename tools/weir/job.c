@@ -88,7 +88,7 @@ static weir_status read_request(struct job *job) {
 
 static weir_status protect_feeds(const weir_request *request) {
   for (int i = 0; request->feeds && i < request->feed_count; i++) {
-    const char *path = request->feeds[i] ? weir_tensor_path(request->feeds[i]) : NULL;
+    const char *path = request->feeds[i] ? weir_tensor_provenance(request->feeds[i])->path : NULL;
     if (path) WEIR_TRY(protect_input(path));
   }
   return WEIR_OK;

@@ -248,14 +248,16 @@ static weir_status is_constant(checker *check, const weir_tensor *tensor, bool *
 
 /* An overflow comes first, since an infinity beside it may be meant. */
 static int64_t first_fault(const weir_tensor *tensor) {
-  for (int64_t i = 0; weir_tensor_overflows(tensor) && i < weir_tensor_count(tensor); i++)
+  for (int64_t i = 0; weir_tensor_provenance(tensor)->overflows && i < weir_tensor_count(tensor);
+       i++)
     if (overflow_at(tensor, i)) return i;
   return weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL);
 }
 
 /* A finite number that is too large for its dtype is no mask. It is an origin once in a run. */
 static weir_status examine_constant(checker *check, const weir_event *event, weir_tensor *value) {
-  if (!weir_tensor_overflows(value) || is_known(check, &(weir_token){value})) return WEIR_OK;
+  if (!weir_tensor_provenance(value)->overflows || is_known(check, &(weir_token){value}))
+    return WEIR_OK;
   WEIR_TRY(announce(
       check,
       &(finding){
@@ -281,7 +283,8 @@ static weir_status examine_variable(checker *check, const weir_event *event, int
       {event->node, NULL, value}, first_fault(value), event->iteration, .variable = variable->name};
   bool fine =
       found.element < 0 || check->allowed[event->node->index] || check->allowed[variable->index];
-  if (!fine && !weir_tensor_overflows(value)) WEIR_TRY(is_constant(check, value, &fine));
+  if (!fine && !weir_tensor_provenance(value)->overflows)
+    WEIR_TRY(is_constant(check, value, &fine));
   WEIR_TRY(note_holder(check, handle->tensor, !fine));
   return fine ? WEIR_OK : announce(check, &found);
 }
@@ -495,9 +498,10 @@ static bool is_small_shift(const weir_node *node) {
 
 static bool has_overflow(const weir_node *node) {
   for (const weir_edge *edge = node->inputs; edge < node->inputs + node->input_count; edge++)
-    if (edge->output == WEIR_IMMEDIATE && weir_tensor_overflows(edge->immediate)) return true;
+    if (edge->output == WEIR_IMMEDIATE && weir_tensor_provenance(edge->immediate)->overflows)
+      return true;
   return node->op->role == WEIR_ROLE_CONST &&
-         weir_tensor_overflows(weir_node_attr(node, "value")->tensor);
+         weir_tensor_provenance(weir_node_attr(node, "value")->tensor)->overflows;
 }
 
 static weir_status attach(struct job *job) {

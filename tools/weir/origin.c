@@ -287,7 +287,7 @@ void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
 }
 
 double overflow_at(const weir_tensor *tensor, int64_t element) {
-  const double *overflows = weir_tensor_overflows(tensor);
+  const double *overflows = weir_tensor_provenance(tensor)->overflows;
   return overflows && kind_at(tensor, element) & WEIR_CHECK_INF ? overflows[element] : 0;
 }
 

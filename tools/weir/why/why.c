@@ -55,7 +55,8 @@ static void tell_inputs(const weir_event *event) {
     const weir_token *token = &event->inputs[i];
     if (edge->output == WEIR_IMMEDIATE) {
       tell("  Input $n is $V, $t in the graph.\n", (int64_t)i, token,
-           weir_tensor_overflows(edge->immediate) ? "rounded from what is written" : "written");
+           weir_tensor_provenance(edge->immediate)->overflows ? "rounded from what is written"
+                                                              : "written");
       continue;
     }
     tell(i < node->input_count ? "  Input $n, " : "  A control input, ", (int64_t)i);
@@ -111,7 +112,7 @@ static bool tell_fed(const question *asked, const struct job *job) {
     if (asked->whole ? edge.node != asked->node || asked->frame : edge.port != asked->edge.port)
       continue;
     weir_tensor *tensor = job->request->feeds[i];
-    tell(tensor && weir_tensor_overflows(tensor)
+    tell(tensor && weir_tensor_provenance(tensor)->overflows
              ? "$E is fed: it is $V, rounded from the feed.\n"
              : "$E is fed: it is $V because the feed says so.\n",
          &edge, &(weir_token){tensor, WEIR_DEAD});

@@ -4,7 +4,7 @@
 const MOST_BUTTONS = 8; // More choices than this make a menu.
 const MOST_READY = 6;
 const MOST_HISTORY = 100;
-const NAME_MARK = '\x01'; // As in view_record.c.
+const NAME_MARK = '\x01'; // As in view/record.c.
 
 const nodesByName = new Map((page.nodes || []).map((node) => [node.name, node]));
 const hasInit = (page.nodes || []).some((node) => node.init);

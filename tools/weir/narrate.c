@@ -1,12 +1,9 @@
-/* narrate.c: words for values and for events. It says only what an event holds. */
+/* narrate.c: words for values, nodes and edges, and a formatter that puts them in sentences. */
 #include "narrate.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "terminal.h"
-
-enum { MOST_LISTED = 4 }; /* Of a node's inputs or outputs, in one sentence. */
 
 weir_tensor *value_behind(weir_tensor *tensor) {
   weir_tensor *value = weir_tensor_variable(tensor);
@@ -58,173 +55,56 @@ void put_input(FILE *stream, const weir_node *node, int input) {
   put_source(stream, &node->inputs[input]);
 }
 
-typedef struct {
-  FILE *stream;
-  const weir_event *event;
-  char quote;
-} story;
-
-static void say_input(const story *told, int input) {
-  const weir_edge *edge = &told->event->node->inputs[input];
-  if (edge->output != WEIR_IMMEDIATE) fputc(told->quote, told->stream);
-  put_input(told->stream, told->event->node, input);
-  if (edge->output != WEIR_IMMEDIATE) fputc(told->quote, told->stream);
-}
-
-/* Writes words in which $i is the input of that number, $v a token's value, $t any text, and $n an
- * int64_t. */
-static void say(const story *told, const char *words, ...) {
-  va_list arguments;
-  va_start(arguments, words);
-  for (; *words; words++) {
-    if (*words != '$') {
-      fputc_unlocked(*words, told->stream);
-      continue;
-    }
-    switch (*++words) {
-      case 'i': say_input(told, va_arg(arguments, int)); break;
-      case 'v': put_value(told->stream, va_arg(arguments, const weir_token *)); break;
-      case 't': put_text(told->stream, va_arg(arguments, const char *)); break;
-      default: fprintf(told->stream, "%" PRId64, va_arg(arguments, int64_t));
-    }
-  }
-  va_end(arguments);
-}
-
-static void say_values(const story *told, const weir_token *tokens, int count) {
-  for (int i = 0; i < count && i < MOST_LISTED; i++) say(told, i ? ", $v" : "$v", &tokens[i]);
-  if (count > MOST_LISTED) say(told, " and $n more", (int64_t)count - MOST_LISTED);
-}
-
-/* The first of the tokens from `from` on that is in this state, or `count`. */
-static int find_state(const weir_token *tokens, int from, int count, weir_state state) {
-  while (from < count && tokens[from].state != state) from++;
-  return from;
-}
-
 const char *frame_entered(const weir_node *node) {
   return weir_node_attr(node, "frame_name")->text;
 }
 
-static void say_dead(const story *told) {
-  const weir_event *event = told->event;
-  const weir_node *node = event->node;
-  if (node->op->role == WEIR_ROLE_MERGE) {
-    say(told, "is dead, because every input that could bring it a value is dead.");
-    return;
-  }
-  const int cause =
-      find_state(event->inputs, 0, node->input_count + node->control_count, WEIR_DEAD);
-  say(told, "is dead, because its $tinput $i is dead", cause < node->input_count ? "" : "control ",
-      cause);
-  switch (node->op->role) {
-    case WEIR_ROLE_NEXT_ITERATION:
-      say(told, ", so it sends nothing to iteration $n.", event->iteration->index + 1);
-      break;
-    case WEIR_ROLE_EXIT: say(told, "; an Exit holds that back until its loop is over."); break;
-    case WEIR_ROLE_ENTER:
-      say(told, "; it enters frame '$t' all the same.", frame_entered(node));
-      break;
-    case WEIR_ROLE_SWITCH: say(told, ", so all its outputs are dead."); break;
-    case WEIR_ROLE_COMPUTE: say(told, ", so its $t never runs.", node->op->name); break;
-    default: say(told, ".");
-  }
+/* Comes before a name or an immediate with BOLD, and after it with PLAIN. */
+static void set_off(const voice *told, colour which, bool quoted) {
+  if (quoted && which == BOLD) fputc(told->quote, told->stream);
+  if (told->bold) fputs(paint(told->stream, which), told->stream);
+  if (quoted && which == PLAIN) fputc(told->quote, told->stream);
 }
 
-static void say_switch(const story *told) {
-  const weir_event *event = told->event;
-  const int chosen = find_state(event->outputs, 0, event->node->output_count, WEIR_LIVE);
-  const char *side = switch_side(event->node, chosen);
-  if (side)
-    say(told, "sends $v to its $t output and dead to the other", event->inputs, side);
-  else
-    say(told, "sends $v to output $n and dead to the rest", event->inputs, (int64_t)chosen);
-  if (event->node->inputs[1].output == WEIR_IMMEDIATE)
-    say(told, ", because its predicate is $v.", &event->inputs[1]);
-  else
-    say(told, ", because $i is $v.", 1, &event->inputs[1]);
+static void say_node(const voice *told, const weir_node *node, bool with_op) {
+  set_off(told, BOLD, true);
+  put_text(told->stream, node->name);
+  set_off(told, PLAIN, true);
+  if (with_op) fprintf(told->stream, " (%s)", node->op->name);
 }
 
-static void say_merge(const story *told) {
-  const weir_token *inputs = told->event->inputs;
-  const int count = told->event->node->input_count, won = find_state(inputs, 0, count, WEIR_LIVE);
-  const int rival = find_state(inputs, won + 1, count, WEIR_LIVE);
-  say(told, "takes $v from $i", &inputs[won], won);
-  if (rival < count)
-    say(told, ": $i is live too, but the lower index wins.", rival);
-  else if (find_state(inputs, 0, count, WEIR_ABSENT) < count)
-    say(told, ", because a Merge needs just one live input.");
-  else
-    say(told, ", its only live input.");
+static void say_edge(const voice *told, const weir_edge *edge) {
+  set_off(told, BOLD, edge->output != WEIR_IMMEDIATE);
+  put_source(told->stream, edge);
+  set_off(told, PLAIN, edge->output != WEIR_IMMEDIATE);
 }
 
-static void say_computed(const story *told) {
+static void say_input(const voice *told, int input) {
   const weir_node *node = told->event->node;
-  say(told, "runs $t(", node->op->name);
-  say_values(told, told->event->inputs, node->input_count);
-  say(told, node->output_count ? ") = " : ")");
-  say_values(told, told->event->outputs, node->output_count);
-  say(told, node->input_count + node->control_count ? ", because all its inputs are live."
-                                                    : ", because it has nothing to wait for.");
+  set_off(told, BOLD, node->inputs[input].output != WEIR_IMMEDIATE);
+  put_input(told->stream, node, input);
+  set_off(told, PLAIN, node->inputs[input].output != WEIR_IMMEDIATE);
 }
 
-static void say_fired(const story *told) {
-  const weir_event *event = told->event;
-  const weir_node *node = event->node;
-  switch (node->op->role) {
-    case WEIR_ROLE_SWITCH: say_switch(told); break;
-    case WEIR_ROLE_MERGE: say_merge(told); break;
-    case WEIR_ROLE_CONST:
-      say(told, "gives its constant $v, because $t.", event->outputs,
-          node->control_count ? "its control inputs are live" : "it has nothing to wait for");
-      break;
-    case WEIR_ROLE_TRIGGER:
-      say(told, "fires, because a ControlTrigger waits for its inputs but ignores their death.");
-      break;
-    case WEIR_ROLE_ENTER:
-      say(told, "carries $v into frame '$t', for $t.", event->outputs, frame_entered(node),
-          weir_node_attr(node, "is_constant")->flag ? "every iteration" : "iteration 0 only");
-      break;
-    case WEIR_ROLE_EXIT:
-      say(told, "carries $v out of frame '$t', because $i is live.", event->outputs,
-          event->iteration->frame, 0);
-      break;
-    case WEIR_ROLE_NEXT_ITERATION:
-      say(told, "carries $v on to iteration $n, because $i is live.", event->outputs,
-          event->iteration->index + 1, 0);
-      break;
-    case WEIR_ROLE_FORWARD:
-      say(told, node->output_count ? "passes on " : "fires");
-      say_values(told, event->outputs, node->output_count);
-      say(told, ", because none of its inputs is dead.");
-      break;
-    default: say_computed(told);
+void say_list(const voice *told, const char *words, va_list items) {
+  for (; *words; words++) {
+    switch (*words == '$' ? *++words : 0) {
+      case 'N':
+      case 'O': say_node(told, va_arg(items, const weir_node *), *words == 'O'); break;
+      case 'E': say_edge(told, va_arg(items, const weir_edge *)); break;
+      case 'W': put_iteration(told->stream, va_arg(items, const weir_iteration *)); break;
+      case 'V': put_value(told->stream, va_arg(items, const weir_token *)); break;
+      case 'i': say_input(told, va_arg(items, int)); break;
+      case 't': put_text(told->stream, va_arg(items, const char *)); break;
+      case 'n': fprintf(told->stream, "%" PRId64, va_arg(items, int64_t)); break;
+      default: fputc_unlocked(*words, told->stream);
+    }
   }
 }
 
-static void say_stalled(const story *told) {
-  const weir_node *node = told->event->node;
-  int awaited = 0;
-  while (told->event->inputs[awaited].state != WEIR_ABSENT ||
-         node->inputs[awaited].output == WEIR_IMMEDIATE)
-    awaited++;
-  say(told, "stalls, neither live nor dead, because $i never came", awaited);
-  say(told, told->event->iteration->parent ? " in iteration $n." : ".",
-      told->event->iteration->index);
-}
-
-void put_story(FILE *stream, const weir_event *event, char quote) {
-  const story told = {stream, event, quote};
-  fputc(quote, stream);
-  put_text(stream, event->node->name);
-  fputc(quote, stream);
-  fputc(' ', stream);
-  switch (event->kind) {
-    case WEIR_EVENT_DEAD: say_dead(&told); break;
-    case WEIR_EVENT_FAILED:
-      say(&told, "fails, which ends the run: $t", event->error->message);
-      break;
-    case WEIR_EVENT_STALLED: say_stalled(&told); break;
-    default: say_fired(&told);
-  }
+void say(const voice *told, const char *words, ...) {
+  va_list items;
+  va_start(items, words);
+  say_list(told, words, items);
+  va_end(items);
 }

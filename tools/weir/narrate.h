@@ -2,6 +2,8 @@
 #ifndef WEIR_TOOLS_NARRATE_H
 #define WEIR_TOOLS_NARRATE_H
 
+#include <stdarg.h>
+
 #include "weir.h"
 
 /* "[1, 2]", shortened if large; or "live" for a token with no tensor, "dead" or "absent". */
@@ -17,6 +19,21 @@ const char *switch_side(const weir_node *node, int output);
 const char *frame_entered(const weir_node *node); /* By an Enter. */
 /* What a variable holds at present, or else the tensor itself, which may be NULL. */
 weir_tensor *value_behind(weir_tensor *tensor);
+
+typedef struct voice {
+  FILE *stream;
+  char quote;              /* Stands on both sides of a name. */
+  bool bold;               /* Whether names are, on a terminal. */
+  const weir_event *event; /* Needed only for $i. */
+} voice;
+
+/* Writes words in which $N is a node, $O a node with its op, $E an edge, $W an iteration, $V a
+ * token's value and $t any text, all given as pointers; $n is an int64_t, and $i the input of the
+ * event's node that an int numbers. */
+void say(const voice *told, const char *words, ...);
+void say_list(const voice *told, const char *words, va_list items);
+
+/* ---- story.c ---- */
 
 /* One sentence that says what happened and why, for a FIRED, DEAD, FAILED or STALLED event. Each
  * node's name stands between two of `quote`. */

@@ -281,11 +281,6 @@ static void put_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
   put_position(stream, tensor, element);
 }
 
-void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element) {
-  put_element(stream, tensor, element);
-  put_at(stream, tensor, element);
-}
-
 double overflow_at(const weir_tensor *tensor, int64_t element) {
   const double *overflows = weir_tensor_provenance(tensor)->overflows;
   return overflows && kind_at(tensor, element) & WEIR_CHECK_INF ? overflows[element] : 0;
@@ -299,7 +294,8 @@ void put_given(FILE *stream, const weir_tensor *tensor, int64_t element) {
     fprintf(stream, ", which is too large for %s and becomes ",
             weir_dtype_name(weir_tensor_dtype(tensor)));
   }
-  (read ? put_element : put_element_at)(stream, tensor, element);
+  put_element(stream, tensor, element);
+  if (!read) put_at(stream, tensor, element);
 }
 
 static void put_range(FILE *stream, const operands *all) {

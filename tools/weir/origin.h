@@ -49,12 +49,10 @@ void put_origin_inputs(FILE *stream, const computation *made, int64_t element);
 
 void put_element(FILE *stream, const weir_tensor *tensor, int64_t element); /* Of a number: "0.1" */
 void put_position(FILE *stream, const weir_tensor *tensor, int64_t element); /* "[2, 1]" */
-/* "nan at [2, 1]", or of a scalar "nan". */
-void put_element_at(FILE *stream, const weir_tensor *tensor, int64_t element);
 /* The finite number that an infinite element was read from, or else 0. */
 double overflow_at(const weir_tensor *tensor, int64_t element);
-/* Of a value that was not computed: the same as put_element_at, or "70000 at [1], which is too
- * large for float16 and becomes inf". */
+/* Of a value that was not computed: "nan at [2, 1]", of a scalar "nan", or "70000 at [1], which is
+ * too large for float16 and becomes inf". */
 void put_given(FILE *stream, const weir_tensor *tensor, int64_t element);
 
 #endif

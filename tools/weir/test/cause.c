@@ -2,7 +2,6 @@
  *
  * Each port keeps the cause of the latest dead token that it sent, and a dead node takes that of
  * its first dead input. So memory does not grow with the length of the run. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "narrate.h"
@@ -70,32 +69,20 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
 
 static void put_cause(FILE *why, const cause *found) {
   const weir_node *node = found->edge.node;
-  if (found->merge) {
-    fputs("every input of Merge '", why);
-    put_text(why, found->merge->name);
-    fputs("' is, the first because ", why);
-  }
+  const voice told = {why, '\''};
+  if (found->merge) say(&told, "every input of Merge $N is, the first because ", found->merge);
   if (found->fed) {
-    fputc('\'', why);
-    put_source(why, &found->edge);
-    fputs("' was fed dead", why);
+    say(&told, "$E was fed dead", &found->edge);
     return;
   }
-  fputs("Switch '", why);
-  put_text(why, node->name);
-  fputs("' did not take '", why);
-  put_source(why, &found->edge);
-  fputs("': its predicate '", why);
+  say(&told, "Switch $N did not take $E: its predicate '", node, &found->edge);
   put_source(why, &node->inputs[1]);
   const char *side = switch_side(node, found->taken);
   if (side)
-    fprintf(why, "' was %s", side);
+    say(&told, "' was $t", side);
   else
-    fprintf(why, "' chose output %d", found->taken);
-  if (!*found->frame) return;
-  fputs(" in frame '", why);
-  put_text(why, found->frame);
-  fprintf(why, "', iteration %" PRId64, found->iteration);
+    say(&told, "' chose output $n", (int64_t)found->taken);
+  if (*found->frame) say(&told, " in frame '$t', iteration $n", found->frame, found->iteration);
 }
 
 static bool tell(const weir_case_step *step, const outcome *got, void *context) {

@@ -162,9 +162,12 @@ static weir_status update_file(trial *self) {
 /* A graph may be among the files that a pattern names, but a slip such as "case" must not pass. */
 static weir_status skip_file(const trial *self) {
   weir_graph *graph = NULL;
-  if (!self->job->graph)
-    WEIR_TRY(weir_status_prefix(weir_graph_load(self->path, &graph),
-                                "it has no \"cases\", and does not load as a graph: "));
+  weir_status status = self->job->graph ? WEIR_OK : weir_graph_load(self->path, &graph);
+  if (status && strstr(status->message, "`weir test`")) { /* The loader's advice leads back here. */
+    weir_status_free(status);
+    return weir_fail(WEIR_INVALID_ARGUMENT, "it has a \"graph\" key, but no \"cases\" key");
+  }
+  WEIR_TRY(weir_status_prefix(status, "it has no \"cases\", and does not load as a graph: "));
   weir_graph_destroy(graph);
   progress_clear();
   fputs("skipped ", stdout);

@@ -102,7 +102,7 @@ static void end_iteration(history *past, instance *outer) {
 
 /* ---- Trails ---- */
 
-hop *hop_retain(hop *trail) {
+static hop *hop_retain(hop *trail) {
   if (trail) trail->references++;
   return trail;
 }

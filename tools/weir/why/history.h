@@ -148,7 +148,6 @@ void place_release(place where);
 
 /* Adds a hop to a trail, which may be NULL. The caller releases it. */
 hop *hop_after(hop *previous, hop added);
-hop *hop_retain(hop *trail);
 void hop_release(hop *trail);
 /* The trail of an input that is dead. The caller releases it. */
 hop *death_of(const history *past, const weir_event *event, place where, int input);
@@ -183,9 +182,7 @@ void tell_unentered(history *past, const char *frame);
 
 /* ---- tell.c ---- */
 
-/* Writes words in which $N is a node, $O a node with its op, $E an edge, $W a place, $V a token's
- * value, $t any text and $n an int64_t. All but the last come as pointers. */
-void tell(const char *words, ...);
+void tell(const char *words, ...);             /* As `say` does, on standard output. */
 void tell_trail(const hop *trail, place from); /* `from` is the place that was last spoken of. */
 void tell_stain(const stain *spots, const weir_tensor *tensor);
 

@@ -1,5 +1,4 @@
 /* tell.c: a trail as sentences, one a line, shortened so that it can be taken in at a glance. */
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -8,34 +7,10 @@
 
 enum { LINES_AT_EACH_END = 6, MOST_NAMES = 5, MOST_ORIGINS = 4 };
 
-static void tell_edge(const weir_edge *edge) {
-  const char *quote = edge->output == WEIR_IMMEDIATE ? "" : "'";
-  printf("%s%s", quote, paint(stdout, BOLD));
-  put_source(stdout, edge);
-  printf("%s%s", paint(stdout, PLAIN), quote);
-}
-
-static void tell_node(const weir_node *node, bool with_op) {
-  printf("'%s", paint(stdout, BOLD));
-  put_text(stdout, node->name);
-  printf(with_op ? "%s' (%s)" : "%s'", paint(stdout, PLAIN), node->op->name);
-}
-
 void tell(const char *words, ...) {
   va_list items;
   va_start(items, words);
-  for (; *words; words++) {
-    switch (*words == '$' ? *++words : 0) {
-      case 'N':
-      case 'O': tell_node(va_arg(items, const weir_node *), *words == 'O'); break;
-      case 'E': tell_edge(va_arg(items, const weir_edge *)); break;
-      case 'W': put_iteration(stdout, va_arg(items, const place *)); break;
-      case 'V': put_value(stdout, va_arg(items, const weir_token *)); break;
-      case 't': put_text(stdout, va_arg(items, const char *)); break;
-      case 'n': printf("%" PRId64, va_arg(items, int64_t)); break;
-      default: putchar(*words);
-    }
-  }
+  say_list(&(voice){stdout, '\'', .bold = true}, words, items);
   va_end(items);
 }
 

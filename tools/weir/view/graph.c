@@ -1,4 +1,4 @@
-/* view_graph.c: describes the graph for the page, and has Graphviz place its boxes and edges.
+/* graph.c: describes the graph for the page, and has Graphviz place its boxes and edges.
  *
  * Graphviz gets sizes and no words: the page draws those itself, in a font of fixed width. So no
  * name can upset it, and the layout does not depend on the fonts of this machine. */

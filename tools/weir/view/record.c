@@ -1,4 +1,4 @@
-/* view_record.c: writes down what the scheduler does.
+/* record.c: writes down what the scheduler does.
  *
  * 1. A step is a node that fires, dies, fails or stalls. Other events are records, but not steps.
  * 2. Memory does not grow with the run. The first steps are written at once and the last are

@@ -1,4 +1,4 @@
-/* dot_drawing.c: which nodes are drawn, in which boxes, and with what words.
+/* drawing.c: which nodes are drawn, in which boxes, and with what words.
  *
  * A plan knows the frames of only the nodes that it takes, and there is no plan for a graph whose
  * frames are wrong, which is one worth drawing. So a node is boxed by its first input alone. */

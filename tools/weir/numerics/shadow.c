@@ -1,3 +1,4 @@
+/* shadow.c: makes shadows, and keeps the latest. */
 #include "shadow.h"
 
 #include <string.h>

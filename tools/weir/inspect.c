@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "element.h"
 #include "job.h"
-#include "origin.h"
 
 enum { MOST_BINS = 10, LONGEST_BAR = 40, MOST_MATCHES = 20 };
 

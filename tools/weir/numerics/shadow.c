@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "origin.h"
+#include "element.h"
 
 enum { MOST_ELEMENTS = 1 << 25 }; /* In all the records but the latest. */
 

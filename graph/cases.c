@@ -361,7 +361,7 @@ static weir_status read_file(weir_case_file *file, const char *path) {
   WEIR_TRY(weir_read_text(NULL, path, &file->text, &length));
   WEIR_TRY(weir_json_open(&json, path, file->text, length));
   if (weir_json_peek(&json) == '[') return WEIR_OK;
-  if (!strstr(file->text, "\"cases\"")) return WEIR_OK;
+  if (!strstr(file->text, "\"cases\"") && !strstr(file->text, "\"graph\"")) return WEIR_OK;
 
   contents found = {0};
   weir_status status = weir_json_each(&json, '{', note_member, &found);
@@ -370,6 +370,9 @@ static weir_status read_file(weir_case_file *file, const char *path) {
     status = weir_status_first(status, found.stray);
   else
     weir_status_free(found.stray);
+  if (!status && !found.places[CASES].at && found.places[GRAPH].at &&
+      weir_json_peek(&found.places[GRAPH]) == '"')
+    return WEIR_INVALID("it has a \"graph\" key, but no \"cases\" key");
   if (status || !found.places[CASES].at) return status;
 
   reader in = {file, &file->holdings, .counted = file->text, .line = 1};

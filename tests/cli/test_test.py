@@ -178,8 +178,9 @@ class Files(CaseTest):
         good = self.write("good.json", {"graph": self.graph(*BRANCH, feed=TAKEN), "cases": [{}]})
         self.assertIn("skipped graph.json", self.weir("test", good, "graph.json").stdout)
         slip = self.write("slip.json", {"graph": "graph.json", "case": [{}]})
-        self.assertIn('FAIL slip.json: the file\n  it has a "graph" key, but no "cases" key\n',
-                      self.weir("test", good, slip, status=1).stdout)
+        for paths in [good, slip], ["."]:
+            self.assertIn('slip.json: the file\n  it has a "graph" key, but no "cases" key\n',
+                          self.weir("test", *paths, status=1).stdout)
 
     def test_a_case_file_that_cannot_be_read_is_a_failure(self):
         for content, words in [

@@ -63,6 +63,7 @@ static void size_pool(void) {
 int main(int argc, char **argv) {
   setvbuf(stderr, NULL, _IOLBF, 0);
   atexit(check_standard_output);
+  at_quick_exit(check_standard_output);
   handle_signals();
   if (argc < 2) {
     put_overview(stderr);

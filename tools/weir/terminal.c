@@ -98,6 +98,11 @@ const char *paint(FILE *stream, colour which) {
 
 weir_status out_of_memory(void) { return weir_fail(WEIR_RESOURCE_EXHAUSTED, "out of memory"); }
 
+void *needed(void *pointer) {
+  if (!pointer) quick_exit(report(out_of_memory(), EXIT_FAILED));
+  return pointer;
+}
+
 /* NULL when memory runs out. */
 __attribute__((format(printf, 1, 0))) static char *format_text(const char *format,
                                                                va_list arguments) {

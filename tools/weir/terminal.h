@@ -28,6 +28,8 @@ const char *paint(FILE *stream, colour which);
 /* ---- Errors ---- */
 
 weir_status out_of_memory(void);
+/* Ends the program where it stands, for lack of memory, if `pointer` is NULL. */
+__attribute__((returns_nonnull)) void *needed(void *pointer);
 /* What was being done, followed by what errno says. */
 PRINTF_LIKE(1) weir_status system_failure(const char *format, ...);
 

@@ -15,11 +15,6 @@ static struct {
 } asked;
 static int counts[VERDICTS], unchecked;
 
-void *needed(void *pointer) {
-  if (!pointer) exit(report(out_of_memory(), EXIT_FAILED));
-  return pointer;
-}
-
 FILE *draft_open(draft *one) {
   return one->stream = needed(open_memstream(&one->text, &one->length));
 }
@@ -163,10 +158,6 @@ static weir_status update_file(trial *self) {
 static weir_status skip_file(const trial *self) {
   weir_graph *graph = NULL;
   weir_status status = self->job->graph ? WEIR_OK : weir_graph_load(self->path, &graph);
-  if (status && strstr(status->message, "`weir test`")) { /* The loader's advice leads back here. */
-    weir_status_free(status);
-    return weir_fail(WEIR_INVALID_ARGUMENT, "it has a \"graph\" key, but no \"cases\" key");
-  }
   WEIR_TRY(weir_status_prefix(status, "it has no \"cases\", and does not load as a graph: "));
   weir_graph_destroy(graph);
   progress_clear();

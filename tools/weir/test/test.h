@@ -18,8 +18,6 @@ typedef struct draft {
 /* Both end the program if memory runs out. */
 FILE *draft_open(draft *one);
 char *draft_close(draft *one); /* Gives the text, for you to free. */
-/* Ends the program, for lack of memory, if `pointer` is NULL. */
-__attribute__((returns_nonnull)) void *needed(void *pointer);
 
 /* What an output carried, in the order of its iterations. */
 typedef struct history {

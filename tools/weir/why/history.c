@@ -12,16 +12,10 @@
 
 enum { NEAR_JUNCTIONS = 32 };
 
-static void *granted(void *block) {
-  if (block) return block;
-  output_abandon_all();
-  exit(report(out_of_memory(), EXIT_FAILED));
-}
-
-void *allocate(size_t count, size_t size) { return granted(calloc(count ? count : 1, size)); }
+void *allocate(size_t count, size_t size) { return needed(calloc(count ? count : 1, size)); }
 
 void plant(void **tree, void *item, int (*compare)(const void *, const void *)) {
-  granted(tsearch(item, tree, compare));
+  needed(tsearch(item, tree, compare));
 }
 
 /* ---- Places ---- */

@@ -1,8 +1,15 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 file(STRINGS include/weir.h version REGEX "#define WEIR_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(weir VERSION ${version} LANGUAGES C
         DESCRIPTION "Miniature dataflow graph executor with real branches and loops")
+
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_C_COMPILER_ID}}")
+  message(FATAL_ERROR "weir needs GCC ${oldest_GNU} or Clang ${oldest_Clang}, but "
+                      "${CMAKE_C_COMPILER} is version ${CMAKE_C_COMPILER_VERSION}")
+endif()
 
 option(WEIR_PROGRAM "Build the weir program" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_INSTALL "Offer install and package targets" ${PROJECT_IS_TOP_LEVEL})
@@ -15,7 +22,9 @@ set(WEIR_SANITIZE "" CACHE STRING "What to give to -fsanitize=")
 if(NOT CMAKE_BUILD_TYPE) # For this folder alone, so a parent project keeps its own choice.
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEIR_WERROR})
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -24,17 +33,13 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wformat=2 -Wvla
-                    -Wno-missing-field-initializers $<$<BOOL:${WEIR_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wvla
+                    -Wno-missing-field-initializers)
 # These let loops vectorise and change no result. Never -ffast-math: NaN is the subject here.
 add_compile_options(-fno-math-errno -fno-trapping-math -ffp-contract=off -fopenmp-simd)
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
-endif()
-if(WEIR_SANITIZE MATCHES address) # These two hand out parts of blocks, and must tell it so.
-  set_source_files_properties(core/memory.c core/tensor.c PROPERTIES
-                              COMPILE_DEFINITIONS WEIR_ADDRESS_SANITIZER)
 endif()
 if(WEIR_COVERAGE)
   add_compile_options(--coverage -fprofile-update=atomic)
@@ -74,7 +79,6 @@ if(WEIR_PROGRAM)
   add_executable(weir ${program_sources})
   target_include_directories(weir PRIVATE tools/weir)
   target_link_libraries(weir PRIVATE weir_library)
-  include(cmake/viewer.cmake)
 endif()
 
 if(WEIR_TESTS)

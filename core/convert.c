@@ -63,11 +63,11 @@ static weir_status convert_elements(const weir_tensor *from, weir_tensor *to) {
 }
 
 weir_status weir_tensor_convert(weir_tensor *tensor, weir_dtype dtype, weir_tensor **out_tensor) {
-  *out_tensor = !dtype || dtype == tensor->dtype ? weir_tensor_retain(tensor) : NULL;
+  *out_tensor = !dtype || dtype == tensor->dtype ? weir_tensor_retain(tensor) : nullptr;
   if (*out_tensor) return WEIR_OK;
   weir_tensor *result;
   WEIR_TRY(weir_check_convertible(tensor->dtype, dtype));
-  WEIR_TRY(weir_tensor_allocate(NULL, dtype, &tensor->shape, &result));
+  WEIR_TRY(weir_tensor_allocate(nullptr, dtype, &tensor->shape, &result));
   weir_status status = convert_elements(tensor, result);
   if (status)
     weir_tensor_release(result);

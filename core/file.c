@@ -37,13 +37,13 @@ static weir_status read_stream(FILE *stream, const char *name, char **out_text, 
 
 weir_status weir_read_text(FILE *stream, const char *name, char **out_text, size_t *length) {
   FILE *from = stream ? stream : fopen(name, "rbe");
-  *out_text = NULL;
+  *out_text = nullptr;
   if (!from) return cannot_read(name);
   weir_status status = read_stream(from, name, out_text, length);
   if (!stream) fclose(from);
   if (status) {
     weir_free(*out_text);
-    *out_text = NULL;
+    *out_text = nullptr;
   }
   return status;
 }

@@ -4,7 +4,7 @@
 
 #include "weir.h"
 
-/* Reads `stream`, or if that is NULL the file at `name`, and adds a NUL. Pair with weir_free. */
+/* Reads `stream`, or if that is nullptr the file at `name`, and adds a NUL. Pair with weir_free. */
 weir_status weir_read_text(FILE *stream, const char *name, char **out_text, size_t *length);
 
 #endif

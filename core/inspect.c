@@ -13,7 +13,7 @@ enum { BLOCK = 2048 }; /* Elements that stay in the nearest cache for a second l
 weir_status weir_tensor_at(weir_tensor *tensor, const int64_t *position, int length,
                            weir_tensor **out_part) {
   const weir_shape *whole = &tensor->shape;
-  *out_part = length ? NULL : weir_tensor_retain(tensor);
+  *out_part = length ? nullptr : weir_tensor_retain(tensor);
   if (!length) return WEIR_OK;
   if (length < 0 || length > whole->rank)
     return WEIR_INVALID("a position in a tensor of shape %s has at most %d coordinates, not %d",
@@ -28,7 +28,7 @@ weir_status weir_tensor_at(weir_tensor *tensor, const int64_t *position, int len
   }
   weir_shape shape = {.rank = whole->rank - length};
   memcpy(shape.dims, whole->dims + length, shape.rank * sizeof *shape.dims);
-  return weir_tensor_view(NULL, tensor, part * weir_shape_count(&shape), &shape, out_part);
+  return weir_tensor_view(nullptr, tensor, part * weir_shape_count(&shape), &shape, out_part);
 }
 
 static weir_status expect_numbers(const weir_tensor *tensor) {
@@ -70,7 +70,7 @@ static void load_block(const weir_tensor *tensor, int64_t begin, int64_t count, 
 
 /* Adds a block to the summary's extremes, and returns the sum of its finite elements. */
 static long double summarize_block(const double *values, double weight, weir_summary *summary) {
-  extremes lanes = {0};
+  extremes lanes = {};
   for (int j = 0; j < LANES; j++) lanes.maximum[j] = -(lanes.minimum[j] = INFINITY);
   absorb[weir_vector_level()](&lanes, values, weight);
   long double sum = 0;
@@ -195,14 +195,14 @@ static void list_marked(const search *state, int64_t *coordinates) {
 
 weir_status weir_tensor_find_if(const weir_tensor *tensor, bool (*matches)(double, void *),
                                 void *context, weir_tensor **out_coordinates) {
-  *out_coordinates = NULL;
+  *out_coordinates = nullptr;
   search state = {tensor, matches, context};
   WEIR_TRY(expect_numbers(tensor));
   WEIR_TRY(WEIR_NEW(&state.found, tensor->count / 64 + 1));
   for (int64_t begin = 0; begin < tensor->count; begin += BLOCK)
     mark(&state, begin, WEIR_MIN(begin + BLOCK, tensor->count));
   const weir_shape shape = {2, {state.count, tensor->shape.rank}};
-  weir_status status = weir_tensor_allocate(NULL, WEIR_INT64, &shape, out_coordinates);
+  weir_status status = weir_tensor_allocate(nullptr, WEIR_INT64, &shape, out_coordinates);
   if (!status) list_marked(&state, (*out_coordinates)->data);
   weir_free(state.found);
   return status;

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -64,7 +65,7 @@ static weir_status hand_over(void *pointer, void *out_pointer) {
 
 static size_t product(size_t count, size_t size) {
   size_t bytes;
-  return __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2 ? SIZE_MAX / 2 : bytes;
+  return ckd_mul(&bytes, count, size) || bytes > SIZE_MAX / 2 ? SIZE_MAX / 2 : bytes;
 }
 
 weir_status weir_allocate(size_t count, size_t size, void *out_pointer) {
@@ -103,7 +104,7 @@ static void *take_kept(int index) {
 }
 
 weir_status weir_block_allocate(size_t size, void *out_pointer) {
-  char *pointer = NULL;
+  char *pointer = nullptr;
   if (size >= SMALLEST_KEPT) {
     pthread_mutex_lock(&kept.lock);
     /* The newest is the likeliest to be in a cache. */
@@ -136,14 +137,14 @@ void weir_block_free(void *pointer, size_t size) {
   pthread_mutex_unlock(&kept.lock);
 }
 
-void weir_block_trim(void) {
+void weir_block_trim() {
   pthread_mutex_lock(&kept.lock);
   while (kept.count) weir_free(take_kept(kept.count - 1));
   pthread_mutex_unlock(&kept.lock);
 }
 
 /* AddressSanitizer sees only the ends of a chunk, so under it each has one thing in it. */
-#ifdef WEIR_ADDRESS_SANITIZER
+#if __has_feature(address_sanitizer)
 enum { LARGEST_SHARED_CHUNK = 1 };
 #else
 enum { LARGEST_SHARED_CHUNK = MEGABYTE };
@@ -205,5 +206,5 @@ void weir_arena_free(weir_arena *arena) {
     arena->chunks = chunk->previous;
     weir_free(chunk);
   }
-  *arena = (weir_arena){0};
+  *arena = (weir_arena){};
 }

@@ -18,7 +18,7 @@ void weir_free(void *pointer);
  * more than most kernels do; weir_block_trim returns them to the system. */
 weir_status weir_block_allocate(size_t size, void *out_pointer);
 void weir_block_free(void *pointer, size_t size);
-void weir_block_trim(void);
+void weir_block_trim();
 
 /* Memory that is freed all at once. All zeros is an empty arena. */
 typedef struct weir_arena {
@@ -30,9 +30,9 @@ typedef struct weir_arena {
 weir_status weir_arena_take(weir_arena *arena, size_t count, size_t size, void *out_pointer);
 /* Copies `length` bytes and adds a NUL. */
 weir_status weir_arena_copy(weir_arena *arena, const void *bytes, size_t length, void *out_pointer);
-__attribute__((format(printf, 3, 4))) weir_status weir_arena_format(weir_arena *arena,
-                                                                    const char **out_text,
-                                                                    const char *format, ...);
+[[gnu::format(printf, 3, 4)]] weir_status weir_arena_format(weir_arena *arena,
+                                                            const char **out_text,
+                                                            const char *format, ...);
 void weir_arena_free(weir_arena *arena);
 #define WEIR_TAKE(arena, out_pointer, count) \
   weir_arena_take(arena, count, sizeof **(out_pointer), out_pointer)

@@ -151,7 +151,7 @@ static weir_status map_elements(FILE *stream, const weir_npy_header *header, siz
                                 weir_tensor **out_tensor) {
   mapping *file;
   WEIR_TRY(WEIR_NEW(&file, 1));
-  *file = (mapping){mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(stream), 0), size};
+  *file = (mapping){mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(stream), 0), size};
   weir_status status = WEIR_OK;
   if (file->start != MAP_FAILED)
     status = weir_tensor_wrap(header->dtype, &header->shape, file->start + ftello(stream), unmap,
@@ -175,7 +175,7 @@ static weir_status read_body(FILE *stream, const weir_npy_header *header, weir_d
     if (*out_tensor) return WEIR_OK;
   }
   WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &header->shape, out_tensor)
-                                : weir_tensor_allocate(NULL, dtype, &header->shape, out_tensor));
+                                : weir_tensor_allocate(nullptr, dtype, &header->shape, out_tensor));
   return read_elements(stream, header, *out_tensor);
 }
 
@@ -185,12 +185,13 @@ static weir_status read_tensor(FILE *stream, const char *path, weir_dtype dtype,
   weir_npy_header header;
   WEIR_TRY(weir_npy_read_header(stream, &header));
   WEIR_TRY(read_body(stream, &header, dtype ? dtype : header.dtype, may_map, out_tensor));
-  return weir_tensor_note_file(*out_tensor, path, header.kind == 'u' ? lacking[header.size] : NULL);
+  return weir_tensor_note_file(*out_tensor, path,
+                               header.kind == 'u' ? lacking[header.size] : nullptr);
 }
 
 static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
                                weir_tensor **out_tensor) {
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   if ((unsigned)dtype >= WEIR_DTYPE_COUNT) return WEIR_INVALID("%d is not a dtype", (int)dtype);
   FILE *stream = fopen(path, "rbe");
   weir_status status =
@@ -198,7 +199,7 @@ static weir_status open_tensor(const char *path, weir_dtype dtype, bool may_map,
   if (stream) fclose(stream);
   if (status) {
     weir_tensor_release(*out_tensor);
-    *out_tensor = NULL;
+    *out_tensor = nullptr;
   }
   return weir_status_prefix(status, "cannot read %s: ", path);
 }

@@ -21,6 +21,6 @@ void weir_npy_write_header(FILE *stream, const weir_tensor *tensor, size_t size)
 /* Reads exactly `size` bytes. */
 weir_status weir_npy_read_bytes(FILE *stream, void *bytes, size_t size);
 /* The error for what errno says. */
-weir_status weir_system_error(void);
+weir_status weir_system_error();
 
 #endif

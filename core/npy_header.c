@@ -2,6 +2,7 @@
  * Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -25,7 +26,7 @@ static const struct {
     {'u', 4, WEIR_INT64},   {'u', 8, WEIR_INT64},  {'U', 0, WEIR_STRING},
 };
 
-weir_status weir_system_error(void) {
+weir_status weir_system_error() {
   const int number = errno;
   const weir_code code =
       number == ENOENT ? WEIR_NOT_FOUND
@@ -62,9 +63,7 @@ static bool take_count(const char **at, int64_t *count) {
   take(at, "");
   const char *start = *at;
   for (*count = 0; **at >= '0' && **at <= '9'; ++*at)
-    if (__builtin_mul_overflow(*count, 10, count) ||
-        __builtin_add_overflow(*count, **at - '0', count))
-      return false;
+    if (ckd_mul(count, *count, 10) || ckd_add(count, *count, **at - '0')) return false;
   return *at > start;
 }
 
@@ -139,7 +138,7 @@ static weir_status parse(const char *at, weir_npy_header *header) {
 }
 
 static weir_status read_signature(FILE *stream) {
-  char start[SIGNATURE_SIZE] = {0};
+  char start[SIGNATURE_SIZE] = {};
   const size_t size = fread(start, 1, sizeof start, stream);
   if (ferror(stream)) return weir_system_error();
   if (!memcmp(start, SIGNATURE, sizeof start)) return WEIR_OK;
@@ -152,7 +151,7 @@ static weir_status read_signature(FILE *stream) {
 }
 
 weir_status weir_npy_read_header(FILE *stream, weir_npy_header *header) {
-  unsigned char version[2], bytes[4] = {0};
+  unsigned char version[2], bytes[4] = {};
   WEIR_TRY(read_signature(stream));
   WEIR_TRY(weir_npy_read_bytes(stream, version, sizeof version));
   if (version[0] < 1 || version[0] > 3)

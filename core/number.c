@@ -53,7 +53,7 @@ static decimal round_to(double value, int magnitude, int length) {
   snprintf(text, sizeof text, "%.*e", length - 1, value);
   for (number.digits = 0; *at != 'e'; at++)
     if (*at >= '0' && *at <= '9') number.digits = number.digits * 10 + (*at - '0');
-  return (decimal){number.digits, (int)strtol(at + 1, NULL, 10) + 1 - length};
+  return (decimal){number.digits, (int)strtol(at + 1, nullptr, 10) + 1 - length};
 }
 
 /* What strtod gives. One operation on two exact doubles rounds just as it does. */
@@ -65,7 +65,7 @@ static double read_back(decimal number) {
   char text[2 * WEIR_NUMBER_SIZE], *end = text + weir_integer_text(number.digits, text);
   *end = 'e'; /* With no decimal point, the locale has no say. */
   weir_integer_text(number.exponent, end + 1);
-  return strtod(text, NULL);
+  return strtod(text, nullptr);
 }
 
 static bool stands_for(decimal number, weir_dtype dtype, double value) {
@@ -158,7 +158,7 @@ void weir_position_of(const weir_shape *shape, int64_t index, int64_t *coordinat
 }
 
 const char *weir_position_text(const weir_shape *shape, int64_t index, char *buffer) {
-  int64_t coordinates[WEIR_MAX_RANK] = {0};
+  int64_t coordinates[WEIR_MAX_RANK] = {};
   weir_position_of(shape, index, coordinates);
   char *end = stpcpy(buffer, "[");
   for (int i = 0; i < shape->rank; i++) {

@@ -21,7 +21,7 @@ int weir_tensorflow_text(weir_dtype dtype, double value, char *buffer);
 
 /* The coordinates of a row-major index, as "[2, 1]". Lasts to the end of the block. */
 #define WEIR_POSITION_TEXT(shape, index) \
-  weir_position_text(shape, index, (char[WEIR_MAX_RANK * 21 + 3]){0})
+  weir_position_text(shape, index, (char[WEIR_MAX_RANK * 21 + 3]){})
 const char *weir_position_text(const weir_shape *shape, int64_t index, char *buffer);
 void weir_position_of(const weir_shape *shape, int64_t index, int64_t *coordinates);
 

@@ -18,7 +18,7 @@ enum { STRIDE = 256 }; /* Bytes: four of the widest vectors. */
     enum { LANES = STRIDE / sizeof(T) };                                                          \
     const name##_bits *bits = data;                                                               \
     const T keep = (T)mask, start = (T)first;                                                     \
-    T least = (T)-1;                                                                              \
+    T least = (T) - 1;                                                                            \
     size_t i = 0;                                                                                 \
     if (count >= 2 * LANES) {                                                                     \
       T lanes[LANES];                                                                             \

@@ -1,6 +1,7 @@
 #include "core/shape.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <string.h>
 
 #include "core/status.h"
@@ -45,7 +46,7 @@ int64_t weir_shape_count(const weir_shape *shape) {
     if (shape->dims[i] < 0) return WEIR_UNKNOWN;
     if (!shape->dims[i])
       empty = true;
-    else if (__builtin_mul_overflow(product, shape->dims[i], &product))
+    else if (ckd_mul(&product, product, shape->dims[i]))
       return INT64_MAX;
   }
   return empty ? 0 : product;

@@ -35,7 +35,7 @@ weir_status weir_shape_append(weir_shape *shape, int64_t size);
 int64_t weir_shape_count(const weir_shape *shape);
 
 /* "[2,?]", "[]" or "<unknown>", as TensorFlow's messages have it. Lasts to the end of the block. */
-#define WEIR_SHAPE_TEXT(shape) weir_shape_text(shape, (char[WEIR_MAX_RANK * 21 + 3]){0})
+#define WEIR_SHAPE_TEXT(shape) weir_shape_text(shape, (char[WEIR_MAX_RANK * 21 + 3]){})
 const char *weir_shape_text(const weir_shape *shape, char *buffer);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-const weir_error weir_out_of_memory = {WEIR_RESOURCE_EXHAUSTED, NULL, "out of memory"};
+const weir_error weir_out_of_memory = {WEIR_RESOURCE_EXHAUSTED, nullptr, "out of memory"};
 
 const char *weir_code_name(weir_code code) {
   switch (code) {
@@ -34,13 +34,12 @@ static weir_status assemble(weir_code code, const char *node, const char *head, 
   char *message = (char *)(error + 1);
   char *after = stpcpy(stpcpy(message, head), tail) + 1;
   if (node) stpcpy(after, node);
-  *error = (weir_error){code, node ? after : NULL, message};
+  *error = (weir_error){code, node ? after : nullptr, message};
   return error;
 }
 
-__attribute__((format(printf, 3, 0))) static weir_status extend(const weir_error *base, bool ahead,
-                                                                const char *format,
-                                                                va_list arguments) {
+[[gnu::format(printf, 3, 0)]] static weir_status extend(const weir_error *base, bool ahead,
+                                                        const char *format, va_list arguments) {
   char *text;
   if (vasprintf(&text, format, arguments) < 0) return &weir_out_of_memory;
   weir_status result = ahead ? assemble(base->code, base->node, text, base->message)
@@ -52,7 +51,7 @@ __attribute__((format(printf, 3, 0))) static weir_status extend(const weir_error
 weir_status(weir_fail)(weir_code code, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  weir_status result = extend(&(weir_error){code, NULL, ""}, true, format, arguments);
+  weir_status result = extend(&(weir_error){code, nullptr, ""}, true, format, arguments);
   va_end(arguments);
   return result;
 }

@@ -6,7 +6,7 @@
 
 /* Clang's analyser does not heed returns_nonnull, and would follow a failure as a success. */
 static inline weir_status weir_surely_failed(weir_status status) {
-  if (!status) __builtin_unreachable();
+  if (!status) unreachable();
   return status;
 }
 #define weir_fail(...) weir_surely_failed(weir_fail(__VA_ARGS__))

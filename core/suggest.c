@@ -11,7 +11,7 @@ static int folded(char letter) { return letter >= 'A' && letter <= 'Z' ? letter 
 
 /* Edits from one to the other, where letter case is free and swapping neighbours is one. */
 static int distance(const char *a, int a_length, const char *b, int b_length) {
-  int rows[3][LONGEST + 1] = {{0}};
+  int rows[3][LONGEST + 1] = {};
   for (int j = 0; j <= b_length; j++) rows[0][j] = j;
   for (int i = 1; i <= a_length; i++) {
     int *row = rows[i % 3];

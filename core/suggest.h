@@ -6,7 +6,7 @@
 
 typedef struct weir_suggestion {
   const char *wanted; /* Set only this to begin. */
-  const char *best;   /* NULL while nothing is near enough. */
+  const char *best;   /* nullptr while nothing is near enough. */
   int distance;
 } weir_suggestion;
 

@@ -5,7 +5,7 @@
 #include "core/memory.h"
 
 typedef struct weir_table_entry {
-  const void *key; /* NULL in a free entry. */
+  const void *key; /* nullptr in a free entry. */
   size_t length;
   uint32_t hash;
   int value;
@@ -27,7 +27,7 @@ static entry *probe(const weir_table *table, const void *key, size_t length, uin
 }
 
 static weir_status grow(weir_table *table) {
-  weir_table larger = {NULL, table->count, table->capacity ? table->capacity * 2 : 16};
+  weir_table larger = {nullptr, table->count, table->capacity ? table->capacity * 2 : 16};
   WEIR_TRY(WEIR_NEW(&larger.entries, larger.capacity));
   for (size_t i = 0; i < table->capacity; i++) {
     const entry *old = &table->entries[i];
@@ -58,5 +58,5 @@ weir_status weir_table_add(weir_table *table, const void *key, size_t length, in
 
 void weir_table_free(weir_table *table) {
   weir_free(table->entries);
-  *table = (weir_table){0};
+  *table = (weir_table){};
 }

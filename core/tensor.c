@@ -1,7 +1,7 @@
 /* tensor.c: making, sharing and freeing tensors. A tensor and its elements are one block. */
 #include "core/tensor.h"
 
-#ifdef WEIR_ADDRESS_SANITIZER
+#if __has_feature(address_sanitizer)
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -25,7 +25,7 @@ static size_t block_size(size_t capacity) {
 /* A header with room for `bytes` after it. Larger sizes go up in eighths of a power of two, so
  * that a tensor that grows slowly can reuse blocks. */
 static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_tensor **out_tensor) {
-  weir_tensor *tensor = NULL;
+  weir_tensor *tensor = nullptr;
   size_t capacity;
   if (bytes <= LARGEST_SMALL) {
     const int size_class = small_class(bytes);
@@ -42,13 +42,13 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
   char *storage = (char *)(tensor + 1);
   atomic_init(&tensor->references, 1);
   tensor->data = storage + (capacity > SMALLEST ? -(uintptr_t)storage % ALIGNMENT : 0);
-#ifdef WEIR_ADDRESS_SANITIZER
+#if __has_feature(address_sanitizer)
   ASAN_POISON_MEMORY_REGION(storage, block_size(capacity) - sizeof *tensor);
   ASAN_UNPOISON_MEMORY_REGION(tensor->data, bytes);
 #endif
   tensor->capacity = capacity;
-  tensor->release = NULL;
-  tensor->provenance = NULL;
+  tensor->release = nullptr;
+  tensor->provenance = nullptr;
   tensor->holds_strings = tensor->is_reference = false;
   *out_tensor = tensor;
   return WEIR_OK;
@@ -56,7 +56,7 @@ static inline weir_status obtain(weir_recycler *recycler, size_t bytes, weir_ten
 
 static inline weir_status make(weir_recycler *recycler, weir_dtype dtype, const weir_shape *shape,
                                bool with_storage, weir_tensor **out_tensor) {
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   if (!shape) shape = &weir_scalar_shape;
   const int64_t count = shape->rank ? weir_shape_count(shape) : 1;
   if (count < 0) return WEIR_INVALID("a tensor cannot have the shape %s", WEIR_SHAPE_TEXT(shape));
@@ -77,7 +77,7 @@ weir_status weir_tensor_allocate(weir_recycler *recycler, weir_dtype dtype, cons
 
 static weir_status check_arguments(weir_dtype dtype, const weir_shape *shape,
                                    weir_tensor **out_tensor) {
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   if (dtype <= WEIR_NO_DTYPE || dtype >= WEIR_DTYPE_COUNT)
     return WEIR_INVALID("%d is not a dtype", (int)dtype);
   if (shape && shape->rank > WEIR_MAX_RANK)
@@ -90,13 +90,13 @@ weir_status weir_tensor_create(weir_dtype dtype, const weir_shape *shape,
   WEIR_TRY(check_arguments(dtype, shape, out_tensor));
   if (weir_dtype_in(dtype, WEIR_OPAQUE))
     return WEIR_INVALID("only an op can make a %s tensor", weir_dtype_name(dtype));
-  WEIR_TRY(make(NULL, dtype, shape, true, out_tensor));
+  WEIR_TRY(make(nullptr, dtype, shape, true, out_tensor));
   memset((*out_tensor)->data, 0, weir_tensor_bytes(*out_tensor));
   (*out_tensor)->holds_strings = dtype == WEIR_STRING;
   return WEIR_OK;
 }
 
-static void release_nothing(void *context) { (void)context; }
+static void release_nothing(void *) {}
 static void release_base(void *base) { weir_tensor_release(base); }
 
 static void borrow(weir_tensor *tensor, const void *data, void (*release)(void *), void *context) {
@@ -112,8 +112,9 @@ weir_status weir_tensor_wrap(weir_dtype dtype, const weir_shape *shape, const vo
     return WEIR_INVALID("strings cannot be wrapped; use weir_tensor_set_string");
   if (!data && (!shape || weir_shape_count(shape)))
     return WEIR_INVALID("the data is NULL, but the tensor is not empty");
-  WEIR_TRY(make(NULL, dtype, shape, false, out_tensor));
-  /* Kernels may hand an empty tensor's data to memcpy, and NULL means unknown to shape functions.
+  WEIR_TRY(make(nullptr, dtype, shape, false, out_tensor));
+  /* Kernels may hand an empty tensor's data to memcpy, and nullptr means unknown to shape
+   * functions.
    */
   static const max_align_t nothing;
   borrow(*out_tensor, data ? data : &nothing, release ? release : release_nothing, context);
@@ -159,7 +160,7 @@ void weir_tensor_recycle(weir_recycler *recycler, weir_tensor *tensor) {
   }
 }
 
-void weir_tensor_release(weir_tensor *tensor) { weir_tensor_recycle(NULL, tensor); }
+void weir_tensor_release(weir_tensor *tensor) { weir_tensor_recycle(nullptr, tensor); }
 
 void weir_recycler_empty(weir_recycler *recycler) {
   for (int size_class = 0; size_class < WEIR_SMALL_CLASSES; size_class++) {
@@ -168,7 +169,7 @@ void weir_recycler_empty(weir_recycler *recycler) {
       weir_block_free(tensor, block_size(tensor->capacity));
     }
   }
-  *recycler = (weir_recycler){0};
+  *recycler = (weir_recycler){};
 }
 
 void weir_tensor_hold_strings(weir_tensor *tensor) {
@@ -198,7 +199,7 @@ weir_status weir_tensor_set_string(weir_tensor *tensor, int64_t index, const cha
                                    size_t length) {
   if (!tensor->holds_strings || index < 0 || index >= tensor->count)
     return WEIR_INVALID("only an element of a string tensor from weir_tensor_create can be set");
-  string *text = NULL, **element = (string **)tensor->data + index;
+  string *text = nullptr, **element = (string **)tensor->data + index;
   if (length) {
     WEIR_TRY(weir_allocate(1, sizeof *text + length + 1, &text));
     atomic_init(&text->references, 1);

@@ -1,8 +1,8 @@
 /* tensor.h: a tensor's layout, for the library's own code.
  *
  * 1. Only a tensor with one reference and storage of its own is written in place.
- * 2. An element of a string tensor is a pointer to a counted string, NULL when empty. So code that
- *    moves elements treats them as plain bytes, and weir_tensor_hold_strings counts them after.
+ * 2. An element of a string tensor is a pointer to a counted string, nullptr when empty. So code
+ * that moves elements treats them as plain bytes, and weir_tensor_hold_strings counts them after.
  * 3. An opaque tensor is a scalar whose `data` is an object. Its `release` tells which kind. */
 #ifndef WEIR_CORE_TENSOR_H
 #define WEIR_CORE_TENSOR_H
@@ -21,7 +21,7 @@ struct weir_tensor {
   size_t capacity; /* Bytes of storage after this header, unused if there is a `release`. */
   void (*release)(void *);
   void *context;
-  weir_provenance *provenance; /* NULL for most. */
+  weir_provenance *provenance; /* nullptr for most. */
   bool holds_strings;
   bool is_reference; /* Stands for the variable at `data`; see ops/variable.h. */
   weir_shape shape;
@@ -30,7 +30,7 @@ struct weir_tensor {
 enum { WEIR_SMALL_CLASSES = 9 }; /* Of 16, 32, ... 4096 bytes. */
 
 /* Small tensors that one thread has finished with, so that a steady run does not call malloc.
- * All zeros is an empty recycler. Every function here takes NULL for none. */
+ * All zeros is an empty recycler. Every function here takes nullptr for none. */
 typedef struct weir_recycler {
   weir_tensor *spare[WEIR_SMALL_CLASSES]; /* Chained through `context`. */
   int counts[WEIR_SMALL_CLASSES];

@@ -5,7 +5,7 @@
 
 int weir_detected_vector_level;
 
-__attribute__((constructor)) static void detect_vector_level(void) {
+[[gnu::constructor]] static void detect_vector_level() {
   if (!(CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(F16C) &&
         CPU_FEATURE_ACTIVE(BMI2)))
     return;

@@ -9,7 +9,7 @@
 #ifndef WEIR_CORE_VECTOR_H
 #define WEIR_CORE_VECTOR_H
 
-#define WEIR_INLINE static inline __attribute__((always_inline))
+#define WEIR_INLINE [[gnu::always_inline]] static inline
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
 #ifdef __x86_64__
@@ -17,11 +17,10 @@
 enum { WEIR_BASELINE, WEIR_AVX2, WEIR_AVX512, WEIR_VECTOR_LEVELS };
 
 extern int weir_detected_vector_level; /* Set before main. */
-static inline int weir_vector_level(void) { return weir_detected_vector_level; }
+static inline int weir_vector_level() { return weir_detected_vector_level; }
 
-#define WEIR_FOR_AVX2 __attribute__((target("avx2,fma,f16c,bmi2")))
-#define WEIR_FOR_AVX512 \
-  __attribute__((target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512bw,avx512dq")))
+#define WEIR_FOR_AVX2 [[gnu::target("avx2,fma,f16c,bmi2")]]
+#define WEIR_FOR_AVX512 [[gnu::target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512bw,avx512dq")]]
 
 #define WEIR_VECTORIZED(result, name, parameters, arguments)                               \
   WEIR_INLINE result name##_body parameters;                                               \
@@ -39,7 +38,7 @@ static inline int weir_vector_level(void) { return weir_detected_vector_level; }
 
 enum { WEIR_BASELINE, WEIR_VECTOR_LEVELS };
 
-static inline int weir_vector_level(void) { return WEIR_BASELINE; }
+static inline int weir_vector_level() { return WEIR_BASELINE; }
 
 #define WEIR_VECTORIZED(result, name, parameters, arguments) \
   static result name##_body parameters;                      \

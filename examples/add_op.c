@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <weir.h>
 
-static weir_status leaky_relu_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status leaky_relu_shape(const weir_call *call, int, weir_shape *shape) {
   *shape = *weir_tensor_shape(call->inputs[0]);
   return WEIR_OK;
 }
@@ -44,7 +43,7 @@ static void check(weir_status status) {
   exit(1);
 }
 
-int main(void) {
+int main() {
   weir_graph *graph;
   weir_session *session;
   weir_plan *plan;
@@ -53,10 +52,10 @@ int main(void) {
   check(
       weir_graph_parse("[{\"name\": \"y\", \"op\": \"LeakyRelu\", \"inputs\": [[-2, 0, 3]],"
                        "  \"attrs\": {\"alpha\": 0.25}}]",
-                       NULL, &graph));
-  check(weir_session_create(graph, &(weir_options){0}, &session));
+                       nullptr, &graph));
+  check(weir_session_create(graph, &(weir_options){}, &session));
   check(weir_session_prepare(session, weir_graph_request(graph), &plan));
-  check(weir_plan_run(plan, NULL, &y));
+  check(weir_plan_run(plan, nullptr, &y));
   weir_tensor_format(y.tensor, WEIR_STYLE_ROWS, stdout);
   putchar('\n');
 

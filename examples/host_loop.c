@@ -32,19 +32,18 @@ static void on_tick(uv_timer_t *timer) {
   weir_run_cancel(timer->data);
 }
 
-static void on_done(weir_status status, const weir_token *results, void *timer) {
-  (void)results;
+static void on_done(weir_status status, const weir_token *, void *timer) {
   puts(status ? weir_code_name(status->code) : "finished");
   weir_status_free(status);
-  uv_close(timer, NULL); /* The run is gone, so nothing may cancel it now. */
+  uv_close(timer, nullptr); /* The run is gone, so nothing may cancel it now. */
 }
 
-int main(void) {
+int main() {
   weir_graph *graph;
   weir_session *session;
   weir_plan *plan;
-  check(weir_graph_parse(text, NULL, &graph));
-  check(weir_session_create(graph, &(weir_options){0}, &session));
+  check(weir_graph_parse(text, nullptr, &graph));
+  check(weir_session_create(graph, &(weir_options){}, &session));
   check(weir_session_prepare(session, weir_graph_request(graph), &plan));
 
   uv_loop_t *loop = uv_default_loop();
@@ -52,7 +51,7 @@ int main(void) {
   weir_run *run;
   const double deadline_seconds = 60;
   uv_timer_init(loop, &timer);
-  check(weir_plan_start(plan, loop, NULL, deadline_seconds, on_done, &timer, &run));
+  check(weir_plan_start(plan, loop, nullptr, deadline_seconds, on_done, &timer, &run));
   timer.data = run;
   uv_timer_start(&timer, on_tick, 10, 10);
   uv_run(loop, UV_RUN_DEFAULT);

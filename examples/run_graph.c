@@ -19,7 +19,7 @@ static void check(weir_status status) {
   exit(1);
 }
 
-int main(void) {
+int main() {
   weir_graph *graph;
   weir_session *session;
   weir_plan *plan;
@@ -27,15 +27,15 @@ int main(void) {
                                 .feed_names = (const char *[]){"x"},
                                 .fetch_count = 1,
                                 .fetches = (const char *[]){"root"}};
-  check(weir_graph_parse(text, NULL, &graph));
-  check(weir_session_create(graph, &(weir_options){0}, &session));
+  check(weir_graph_parse(text, nullptr, &graph));
+  check(weir_session_create(graph, &(weir_options){}, &session));
   check(weir_session_prepare(session, &request, &plan));
 
   const float rows[2][2] = {{4, 9}, {4, -9}};
   for (int i = 0; i < 2; i++) {
     weir_tensor *x;
     weir_token root;
-    check(weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){1, {2}}, rows[i], NULL, NULL, &x));
+    check(weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){1, {2}}, rows[i], nullptr, nullptr, &x));
     check(weir_plan_run(plan, &x, &root));
     if (root.state == WEIR_DEAD) {
       puts("dead");

@@ -43,7 +43,7 @@ static weir_status unknown_op(const weir_draft *draft, const char *name) {
 static weir_status refuse_unknown_ops(const weir_draft *draft) {
   enum { MOST_LISTED = 100 };
   weir_status status = WEIR_OK;
-  const weir_op *first = NULL;
+  const weir_op *first = nullptr;
   for (int i = 0, listed = 0; i < draft->signatures.count && listed < MOST_LISTED; i++) {
     const weir_op *op = draft->signatures.items[i]->op;
     if (!weir_op_is_lacking(op)) continue;
@@ -86,7 +86,7 @@ static weir_status adopt(weir_draft *draft, weir_draft_node *node) {
 weir_status weir_callee(const weir_draft *draft, const weir_draft_node *call, int index,
                         weir_body **function) {
   const weir_op *op = call->base.op;
-  *function = NULL;
+  *function = nullptr;
   for (int i = 0; op->attrs[i].name; i++) {
     if (op->attrs[i].kind != WEIR_ATTR_FUNCTION) continue;
     if (!(call->given >> i & 1))
@@ -116,7 +116,7 @@ weir_status weir_callee(const weir_draft *draft, const weir_draft_node *call, in
 static weir_status bind_call(weir_draft *draft, weir_draft_node *call) {
   const weir_op *op = call->base.op;
   const bool loop = weir_attr_index(op, "body") >= 0;
-  const int arguments = call->base.input_count - (op->inputs[1].name != NULL);
+  const int arguments = call->base.input_count - (op->inputs[1].name != nullptr);
   weir_body *function;
   WEIR_TRY(weir_callee(draft, call, 0, &function));
   const int results = loop ? arguments : function->results.count;
@@ -287,7 +287,7 @@ typedef struct caller {
 
 static weir_status recursion(const weir_body *function, const caller *from) {
   weir_status status = WEIR_INVALID("'%s'", function->name);
-  for (const weir_body *last = NULL; from && last != function;
+  for (const weir_body *last = nullptr; from && last != function;
        last = from->body, from = from->outer)
     status = weir_status_prefix(status, "'%s' -> ", from->body->name);
   return weir_status_prefix(
@@ -342,8 +342,8 @@ static weir_status bind_body(weir_draft *draft, weir_body *body, const caller *o
 
 weir_status weir_bind(weir_draft *draft) {
   if (!draft->imported) WEIR_TRY(refuse_unknown_ops(draft));
-  WEIR_TRY(bind_body(draft, &draft->main, NULL));
+  WEIR_TRY(bind_body(draft, &draft->main, nullptr));
   for (int i = 0; i < draft->functions.count && !draft->imported; i++)
-    WEIR_TRY(bind_body(draft, draft->functions.items[i], NULL));
+    WEIR_TRY(bind_body(draft, draft->functions.items[i], nullptr));
   return resolve_targets(&draft->main, &draft->init, "init");
 }

@@ -22,7 +22,7 @@ static weir_status place_nodes(weir_draft *draft) {
   WEIR_TRY(WEIR_TAKE(&graph->arena, &graph->nodes, count));
   graph->node_count = count;
   graph->names = draft->main.names;
-  draft->main.names = (weir_table){0};
+  draft->main.names = (weir_table){};
   for (int i = 0; i < count; i++) {
     const weir_draft_node *from = &draft->main.nodes.items[i];
     weir_node *node = &graph->nodes[i];

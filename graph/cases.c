@@ -18,8 +18,8 @@ static const char *const keys[KEYS + 1] = {"name",  "doc",   "feed",       "rtol
 typedef struct {
   weir_case_file *file;
   weir_holdings *holdings;
-  const weir_graph *graph; /* NULL if it does not load. */
-  const char *folder;      /* NULL for the working directory. */
+  const weir_graph *graph; /* nullptr if it does not load. */
+  const char *folder;      /* nullptr for the working directory. */
   weir_case_step defaults; /* Of the file, or of the case that is being read. */
   const cJSON *next_step;
   const char *counted; /* `line` is that of this place. */
@@ -46,7 +46,7 @@ static weir_status keep(weir_holdings *holdings, weir_status status, weir_status
   return WEIR_OK;
 }
 
-static const cJSON *first_of(const cJSON *value) { return value ? value->child : NULL; }
+static const cJSON *first_of(const cJSON *value) { return value ? value->child : nullptr; }
 
 /* ---- Claims ---- */
 
@@ -81,8 +81,8 @@ static weir_status read_claimed(const reader *in, const cJSON *value, weir_claim
   for (int i = 0; i < claim->count; i++, value = value->next) {
     if (list && weir_json_member(value, "one_of"))
       return WEIR_INVALID("\"one_of\" stands only for a whole value of \"expect\"");
-    claim->typed |= weir_json_member(value, "dtype") != NULL;
-    claim->in_file |= weir_json_member(value, "file") != NULL;
+    claim->typed |= weir_json_member(value, "dtype") != nullptr;
+    claim->in_file |= weir_json_member(value, "file") != nullptr;
     WEIR_TRY(weir_read_token(value, how, in->holdings, &tokens[i]));
   }
   return WEIR_OK;
@@ -130,7 +130,7 @@ static weir_status read_claims(const reader *in, const cJSON *const *members,
   WEIR_TRY(WEIR_TAKE(&in->holdings->arena, &next, step->claim_count));
   step->claims = next;
   for (int key = EXPECT; key <= FIRED; key++) {
-    weir_table seen = {0};
+    weir_table seen = {};
     weir_status status = read_claims_of(in, members[key], key - EXPECT, &seen, &next);
     weir_table_free(&seen);
     WEIR_TRY(weir_status_prefix(status, "\"%s\": ", keys[key]));
@@ -148,7 +148,7 @@ static weir_status read_fetches(const reader *in, const cJSON *const *members, w
     for (const cJSON *item = first_of(members[key]); item; item = item->next) {
       const char *name = item->string;
       bool is_new;
-      if (!name) WEIR_TRY(weir_status_prefix(weir_json_text(item, NULL, &name), "\"fetch\": "));
+      if (!name) WEIR_TRY(weir_status_prefix(weir_json_text(item, nullptr, &name), "\"fetch\": "));
       WEIR_TRY(note_name(seen, name, &is_new));
       if (is_new) WEIR_TRY(weir_request_fetch(request, in->graph, name));
     }
@@ -159,13 +159,14 @@ static weir_status read_fetches(const reader *in, const cJSON *const *members, w
 static weir_status fill_request(const reader *in, const cJSON *const *members, weir_request *top,
                                 weir_case_step *step) {
   const cJSON *feed = members[FEED];
-  weir_table seen = {0};
+  weir_table seen = {};
   weir_status status = read_fetches(in, members, &seen, top);
   weir_table_free(&seen);
   WEIR_TRY(status);
   /* A name that is unknown must not pass for the error that a case expects. */
-  for (const cJSON *value = cJSON_IsObject(feed) ? feed->child : NULL; value; value = value->next)
-    WEIR_TRY(weir_status_prefix(weir_graph_find(in->graph, value->string, &(weir_edge){0}),
+  for (const cJSON *value = cJSON_IsObject(feed) ? feed->child : nullptr; value;
+       value = value->next)
+    WEIR_TRY(weir_status_prefix(weir_graph_find(in->graph, value->string, &(weir_edge){}),
                                 "\"feed\": "));
   status = weir_request_read_feed(top, in->graph, feed, (weir_reading){in->folder});
   WEIR_TRY(cJSON_IsObject(feed) ? keep(in->holdings, status, &step->refusal) : status);
@@ -195,7 +196,7 @@ static weir_status lay_over(const reader *in, const cJSON *const *members, weir_
 }
 
 static weir_status read_error(const reader *in, const cJSON *object, weir_error_text *error) {
-  static const char *const parts[] = {"code", "node", "contains", NULL};
+  static const char *const parts[] = {"code", "node", "contains", nullptr};
   const char **texts[] = {&error->code, &error->node, &error->message};
   const cJSON *members[WEIR_LENGTH(texts)];
   WEIR_TRY(weir_json_members(object, parts, members));
@@ -230,12 +231,11 @@ static weir_status add_step(const reader *in, const cJSON *const *members, weir_
 
 /* These two walk the text of a case beside its tree, which has no places. */
 
-static weir_status read_step(weir_json *json, const char *key, void *context) {
+static weir_status read_step(weir_json *json, const char *, void *context) {
   reader *in = context;
   weir_case *owner = &in->file->cases.items[in->file->cases.count - 1];
   const cJSON *members[KEYS];
   const char *start = json->at;
-  (void)key;
   WEIR_TRY(weir_json_skip(json));
   weir_status status = weir_json_members(in->next_step, keys, members);
   if (!status) status = add_step(in, members, (weir_step_text){start, json->at});
@@ -273,12 +273,11 @@ static weir_status fill_case(reader in, const cJSON *object, weir_json text, con
   return weir_json_each(&text, '{', find_steps, &in);
 }
 
-static weir_status read_case(weir_json *json, const char *key, void *context) {
+static weir_status read_case(weir_json *json, const char *, void *context) {
   reader *in = context;
   weir_case_file *file = in->file;
   const weir_json text = *json;
   const int first = file->steps.count;
-  (void)key;
   for (; in->counted < text.at; in->counted++) in->line += *in->counted == '\n';
   WEIR_PUSH(&file->cases, (weir_case){.line = in->line});
   weir_case *one = &file->cases.items[file->cases.count - 1];
@@ -323,13 +322,13 @@ static weir_status load_graph(reader *in, const cJSON *named) {
   weir_cases *cases = &in->file->public;
   if (named) {
     const char *name;
-    WEIR_TRY(weir_status_prefix(weir_json_text(named, NULL, &name), "\"graph\": "));
+    WEIR_TRY(weir_status_prefix(weir_json_text(named, nullptr, &name), "\"graph\": "));
     /* A folder of "." keeps a graph that is named "-" from meaning standard input. */
-    const char *folder = *name == '/' ? NULL : in->folder || *name != '-' ? in->folder : ".";
+    const char *folder = *name == '/' ? nullptr : in->folder || *name != '-' ? in->folder : ".";
     WEIR_TRY(weir_arena_format(&in->holdings->arena, &cases->graph_path, "%s%s%s",
                                folder ? folder : "", folder ? "/" : "", name));
     /* Or else a case with "load_error" would pass for a slip in the name. */
-    if (stat(cases->graph_path, &(struct stat){0}))
+    if (stat(cases->graph_path, &(struct stat){}))
       return weir_fail(WEIR_NOT_FOUND, "\"graph\": cannot read %s: %s", cases->graph_path,
                        strerror(errno));
   }
@@ -340,7 +339,7 @@ static weir_status load_graph(reader *in, const cJSON *named) {
 
 /* A file with its own nodes has given its feed and fetch to its graph. */
 static weir_status read_defaults(reader *in, contents *found) {
-  cJSON *values[FILE_FETCH + 1] = {0};
+  cJSON *values[FILE_FETCH + 1] = {};
   weir_status status = WEIR_OK;
   for (int key = GRAPH; key <= FILE_FETCH && found->places[GRAPH].at && !status; key++)
     if (found->places[key].at) status = weir_json_read(&found->places[key], &values[key]);
@@ -358,12 +357,12 @@ static weir_status read_file(weir_case_file *file, const char *path) {
   struct stat kind;
   if (!stat(path, &kind) && !S_ISREG(kind.st_mode)) /* Its graph is read from it again. */
     return WEIR_INVALID("%s is not a regular file", path);
-  WEIR_TRY(weir_read_text(NULL, path, &file->text, &length));
+  WEIR_TRY(weir_read_text(nullptr, path, &file->text, &length));
   WEIR_TRY(weir_json_open(&json, path, file->text, length));
   if (weir_json_peek(&json) == '[') return WEIR_OK;
   if (!strstr(file->text, "\"cases\"") && !strstr(file->text, "\"graph\"")) return WEIR_OK;
 
-  contents found = {0};
+  contents found = {};
   weir_status status = weir_json_each(&json, '{', note_member, &found);
   if (!status) status = weir_json_close(&json);
   if (found.places[CASES].at && found.places[GRAPH].at)
@@ -386,7 +385,7 @@ static weir_status read_file(weir_case_file *file, const char *path) {
 
 weir_status weir_cases_load(const char *path, weir_cases **out_cases) {
   weir_case_file *file;
-  *out_cases = NULL;
+  *out_cases = nullptr;
   WEIR_TRY(WEIR_NEW(&file, 1));
   weir_status status = read_file(file, path);
   if (status) {

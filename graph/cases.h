@@ -18,7 +18,7 @@ void weir_holdings_free(weir_holdings *holdings);
 /* Where a step is in its file. */
 typedef struct weir_step_text {
   const char *start, *end;
-  char *edited; /* What takes its place, or NULL. */
+  char *edited; /* What takes its place, or nullptr. */
 } weir_step_text;
 
 typedef struct weir_case_file {
@@ -31,7 +31,7 @@ typedef struct weir_case_file {
 } weir_case_file;
 
 static inline const cJSON *weir_json_member(const cJSON *object, const char *key) {
-  return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+  return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : nullptr;
 }
 
 /* Reads "dead", "live" or a tensor. One that states no dtype takes that of `how`. */

@@ -30,7 +30,7 @@ static weir_status read_output(own_answer *own, const cJSON *value, weir_token *
       !(weir_json_member(value, "dtype") && weir_json_member(value, "shape") &&
         weir_json_member(value, "values")))
     return weir_json_expected("\"dead\", \"live\" or {\"dtype\", \"shape\", \"values\"}", value);
-  return weir_read_token(value, (weir_reading){0}, &own->holdings, token);
+  return weir_read_token(value, (weir_reading){}, &own->holdings, token);
 }
 
 static weir_status read_outputs(own_answer *own, const weir_request *request, const cJSON *object) {
@@ -63,7 +63,7 @@ weir_status weir_answer_parse(const weir_case_step *step, const char *json,
                               weir_answer **out_answer) {
   own_answer *own;
   cJSON *line;
-  *out_answer = NULL;
+  *out_answer = nullptr;
   WEIR_TRY(WEIR_NEW(&own, 1));
   weir_status status = weir_json_parse(json, &line);
   const cJSON *error = weir_json_member(line, "error");

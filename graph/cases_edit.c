@@ -5,7 +5,7 @@
 typedef struct {
   const char *key;
   const char *before;      /* The end of the previous member, or else just after the brace. */
-  const char *value, *end; /* NULL if there is no such member. */
+  const char *value, *end; /* nullptr if there is no such member. */
   const char *gap;         /* The white space ahead of the key of the last member passed. */
   int gap_length;
 } place;
@@ -34,7 +34,7 @@ static weir_status find(const char *object, const char *key, place *found) {
   return weir_json_each(&(weir_json){.text = object, .at = object}, '{', pass_member, found);
 }
 
-/* Replaces a part of `*text` with the texts in `parts`, which end with NULL. */
+/* Replaces a part of `*text` with the texts in `parts`, which end with nullptr. */
 static weir_status splice(char **text, const char *start, const char *end,
                           const char *const *parts) {
   size_t length = strlen(*text) + 1;
@@ -61,20 +61,20 @@ static weir_status quote(weir_arena *arena, const char *name, char **quoted) {
 
 /* A new member goes last, and on a line of its own if the one before it has. */
 static weir_status put(weir_arena *arena, char **text, const place *at, const char *json) {
-  if (at->value && json) return splice(text, at->value, at->end, (const char *[]){json, NULL});
+  if (at->value && json) return splice(text, at->value, at->end, (const char *[]){json, nullptr});
   if (at->value) {
     const char *start = at->before, *end = at->end, *comma = end + strspn(end, spaces);
     if (!at->gap && *comma == ',') { /* The first of several takes its comma with it. */
       start += strspn(start, spaces);
       end = comma + 1 + strspn(comma + 1, spaces);
     }
-    return splice(text, start, end, (const char *[]){NULL});
+    return splice(text, start, end, (const char *[]){nullptr});
   }
   if (!json) return WEIR_OK;
   char *key, *gap = " ";
   WEIR_TRY(quote(arena, at->key, &key));
   if (at->gap_length) WEIR_TRY(weir_arena_copy(arena, at->gap, at->gap_length, &gap));
-  const char *const parts[] = {",", gap, key, ": ", json, NULL};
+  const char *const parts[] = {",", gap, key, ": ", json, nullptr};
   return splice(text, at->before, at->before, at->gap ? parts : parts + 2);
 }
 

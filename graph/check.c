@@ -64,7 +64,7 @@ static weir_status choose_feeds(weir_check *check, const weir_graph *graph,
       fed[edge.port] = true;
       names[count] = from->feed_names[i];
       feeds[count] = from->feeds ? from->feeds[i] : &any;
-      (*values)[count++] = !layer && from->feeds ? from->feeds[i] : NULL;
+      (*values)[count++] = !layer && from->feeds ? from->feeds[i] : nullptr;
     }
   }
   for (const weir_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
@@ -213,9 +213,9 @@ static int compare_findings(const void *left, const void *right) {
 weir_status weir_graph_check(const weir_graph *graph, const weir_request *given,
                              weir_findings **out_findings) {
   weir_check *check;
-  *out_findings = NULL;
+  *out_findings = nullptr;
   WEIR_TRY(WEIR_NEW(&check, 1));
-  weir_status status = examine(check, graph, given ? given : &(weir_request){0});
+  weir_status status = examine(check, graph, given ? given : &(weir_request){});
   weir_finding *found = check->found.items;
   if (found) qsort(found, check->found.count, sizeof *found, compare_findings);
   check->findings.items = found;

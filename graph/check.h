@@ -32,7 +32,7 @@ typedef struct weir_check {
   bool *needed;         /* By node: a fetch or an effect reaches it. */
   bool fetched_at_once; /* Or else each fetch is taken to be a run of its own. */
   int *variable_of;     /* By port: see weir_check_variable. */
-  /* By node of a loop: NULL if its value can change from one iteration to the next. Or else a
+  /* By node of a loop: nullptr if its value can change from one iteration to the next. Or else a
    * Merge that it depends on and that goes round unchanged, or failing that, itself. */
   const weir_node **steady;
   weir_arena scratch;
@@ -74,7 +74,7 @@ typedef enum weir_verdict { WEIR_CANNOT, WEIR_CAN, WEIR_UNDECIDED } weir_verdict
 /* Whether a formula can hold. UNDECIDED if that, or making the formula, cost too much. */
 weir_status weir_check_can(weir_check *check, weir_formula formula, weir_verdict *verdict);
 /* One way for it to hold, such as " when 'p' is true and 'k' is 2". The text is "" if it always
- * holds, and NULL unless it is known that it can. Several predicates come with a reservation. */
+ * holds, and nullptr unless it is known that it can. Several predicates come with a reservation. */
 weir_status weir_check_witness(weir_check *check, weir_formula formula, const char **text);
 void weir_meanings_free(weir_meanings *meanings);
 

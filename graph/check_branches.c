@@ -15,7 +15,7 @@ static const weir_node *waits_for_switch(const weir_check *check, const weir_edg
   enum { FARTHEST = 16 };
   const weir_node *node = weir_producer(&check->outline, edge);
   for (int step = 0; node && step < FARTHEST; step++) {
-    const weir_node *next = NULL;
+    const weir_node *next = nullptr;
     for (int i = 0; i < weir_edge_count(node); i++) {
       *gate = weir_producer(&check->outline, &node->inputs[i]);
       if (*gate && !weir_has_role(*gate, WEIR_ROLE_SWITCH) && !next) next = *gate;
@@ -24,7 +24,7 @@ static const weir_node *waits_for_switch(const weir_check *check, const weir_edg
     }
     node = next;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Reports the first input that can be live beside `later`. */
@@ -149,7 +149,7 @@ static weir_status check_life(weir_check *check, const weir_node *node, weir_tab
   weir_verdict verdict;
   WEIR_TRY(judge(check, live, plainly, &verdict));
   if (verdict != WEIR_CANNOT) return WEIR_OK;
-  const weir_edge *side = NULL;
+  const weir_edge *side = nullptr;
   for (int i = 0; i < weir_edge_count(node); i++) {
     const weir_edge *edge = &node->inputs[i];
     const weir_node *producer = weir_producer(outline, edge);
@@ -176,7 +176,7 @@ static weir_status check_nodes(weir_check *check, weir_table *told) {
 }
 
 weir_status weir_check_branches(weir_check *check) {
-  weir_table told = {0};
+  weir_table told = {};
   weir_status status = check_nodes(check, &told);
   weir_table_free(&told);
   return status;

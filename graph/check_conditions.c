@@ -123,9 +123,9 @@ static weir_status comparison(weir_check *check, const weir_node *node, unsigned
 /* The node that gives an edge its value, from inputs that are the same for all who read them. */
 static const weir_node *steady_producer(const weir_check *check, const weir_edge *edge) {
   const weir_node *node = weir_producer(&check->outline, edge);
-  if (!node || node->input_count > 2) return NULL;
+  if (!node || node->input_count > 2) return nullptr;
   for (int i = 0; i < node->input_count; i++)
-    if (weir_check_is_reference(check, &node->inputs[i])) return NULL;
+    if (weir_check_is_reference(check, &node->inputs[i])) return nullptr;
   return node;
 }
 
@@ -134,7 +134,7 @@ static weir_status truth(weir_check *check, const weir_edge *edge, int depth,
                          weir_formula *formula) {
   weir_meanings *self = &check->meanings;
   const weir_edge source = weir_origin_of(&check->outline, edge);
-  const weir_node *node = depth < DEEPEST_LOGIC ? steady_producer(check, &source) : NULL;
+  const weir_node *node = depth < DEEPEST_LOGIC ? steady_producer(check, &source) : nullptr;
   double number;
   if (number_at(check, &source, &number)) {
     *formula = number != 0;
@@ -145,7 +145,7 @@ static weir_status truth(weir_check *check, const weir_edge *edge, int depth,
              either = node && weir_is_op(node, "LogicalOr");
   if (!both && !either && !(node && weir_is_op(node, "LogicalNot")))
     return atom_for(check, (subject){IS_TRUE, source.port}, formula);
-  weir_formula sides[2] = {0};
+  weir_formula sides[2] = {};
   for (int i = 0; i < node->input_count; i++)
     WEIR_TRY(truth(check, &node->inputs[i], depth + 1, &sides[i]));
   *formula = both     ? weir_formula_and(&self->formulas, sides[0], sides[1])
@@ -292,7 +292,7 @@ static int find_path(weir_check *check, weir_formula formula, literal *path) {
 weir_status weir_check_witness(weir_check *check, weir_formula formula, const char **text) {
   literal path[MOST_NAMED + 1];
   weir_verdict verdict;
-  *text = NULL;
+  *text = nullptr;
   WEIR_TRY(weir_check_can(check, formula, &verdict));
   const int length = verdict == WEIR_CAN ? find_path(check, formula, path) : 0;
   WEIR_TRY(weir_check_can(check, formula, &verdict)); /* The path has a cost too. */

@@ -54,7 +54,7 @@ static bool can_change(const weir_symbol_set *set, int index) {
   const frame_symbols *self = (const frame_symbols *)set;
   const weir_symbol *symbol = &self->check->outline.liveness.symbols.items[index];
   if (symbol->kind != WEIR_SYMBOL_PREDICATE) return symbol->frame == self->frame;
-  return !is_steady(self->check, &symbol->source, self->frame, &(const weir_node *){0});
+  return !is_steady(self->check, &symbol->source, self->frame, &(const weir_node *){});
 }
 
 /* When a node is live in every iteration, whatever happens in the loop. No symbol that can change
@@ -71,12 +71,12 @@ static weir_formula regardless(weir_check *check, const weir_node *node, int fir
   return weir_formula_but_not(formulas, WEIR_ALWAYS, can_stop);
 }
 
-/* `gate` is a Switch that the node is behind, or NULL. */
+/* `gate` is a Switch that the node is behind, or nullptr. */
 static weir_status check_next_iteration(weir_check *check, const weir_node *node,
                                         const weir_node *gate, int first, bool *reported) {
   const int frame = check->outline.frame_of[node->index];
   const char *when, *name = check->outline.frames.items[frame].name;
-  const weir_node *unchanged = NULL;
+  const weir_node *unchanged = nullptr;
   WEIR_TRY(weir_check_witness(check, regardless(check, node, first), &when));
   if (!(*reported = when)) return WEIR_OK;
   if (gate && is_steady(check, &gate->inputs[1], frame, &unchanged)) {
@@ -105,13 +105,13 @@ static const weir_node *enter_at(const weir_check *check, const weir_edge *edge,
   return producer && weir_has_role(producer, WEIR_ROLE_ENTER) &&
                  weir_enter_is_constant(producer) == constant
              ? producer
-             : NULL;
+             : nullptr;
 }
 
 static weir_status check_loop_merge(weir_check *check, const weir_node *merge) {
   for (int i = 0; i < merge->input_count; i++) {
     const weir_node *enter = enter_at(check, &merge->inputs[i], true);
-    const char *when = NULL;
+    const char *when = nullptr;
     if (enter)
       WEIR_TRY(weir_check_witness(check, check->outline.liveness.nodes[enter->index], &when));
     if (when)
@@ -166,10 +166,10 @@ static weir_status check_presence(weir_check *check, const weir_node *node, pres
     later |= !input.once;
     /* A Merge does not wait for all its data. */
     if (weir_has_role(node, WEIR_ROLE_MERGE) && i == node->input_count - 1 && later)
-      own->once = NULL;
+      own->once = nullptr;
   }
   if (weir_has_role(node, WEIR_ROLE_MERGE) || weir_has_role(node, WEIR_ROLE_TRIGGER))
-    own->gate = NULL;
+    own->gate = nullptr;
   if (weir_has_role(node, WEIR_ROLE_SWITCH) && !own->gate) own->gate = node;
   if (!own->once || !own->varies || blamed[own->once->index]) return WEIR_OK;
   const char *when;

@@ -151,7 +151,7 @@ static void sweep_forward(racer *self, bool loops) {
   self->settled = false;
   for (int round = 0; loops && !self->settled && round < MOST_ROUNDS; round++)
     self->settled = !sweep(self, self->ever_after, self->ever_after);
-  sweep(self, self->after, NULL);
+  sweep(self, self->after, nullptr);
 }
 
 /* The other way: from each fetch, what it and the effects follow. */

@@ -52,7 +52,7 @@ static weir_status name_variables(weir_check *check, weir_table *names) {
 }
 
 weir_status weir_check_find_variables(weir_check *check) {
-  weir_table names = {0};
+  weir_table names = {};
   weir_status status = name_variables(check, &names);
   weir_table_free(&names);
   return status;

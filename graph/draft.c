@@ -68,7 +68,7 @@ static weir_status read_item(weir_draft *draft, weir_attr_kind kind, const cJSON
 
 weir_status weir_draft_attr(weir_draft *draft, const weir_attr_definition *definition,
                             const cJSON *value, weir_attr *attr) {
-  *attr = (weir_attr){0};
+  *attr = (weir_attr){};
   if (definition->kind == WEIR_ATTR_STRING && cJSON_IsNull(value) && definition->fallback &&
       !strcmp(definition->fallback, "null"))
     return WEIR_OK;
@@ -147,7 +147,7 @@ static weir_status set_op(weir_draft *draft, weir_draft_node *node, const char *
                           const char *key) {
   int index = weir_table_get(&draft->signature_names, key, strlen(key));
   if (index < 0) {
-    const weir_op *op = NULL;
+    const weir_op *op = nullptr;
     weir_signature *signature;
     if (key == name) weir_status_free(weir_op_find(name, &op));
     if (!op) WEIR_TRY(make_lacking_op(&draft->graph->arena, name, key, &op));
@@ -163,7 +163,7 @@ static weir_status set_op(weir_draft *draft, weir_draft_node *node, const char *
   node->base.op = node->signature->op;
   node->base.attrs = node->attrs;
   node->given = 0;
-  node->value = NULL;
+  node->value = nullptr;
   return WEIR_OK;
 }
 
@@ -195,7 +195,7 @@ weir_status weir_draft_add(weir_draft *draft, weir_body *body, const char *name,
 }
 
 weir_status weir_draft_input(weir_draft *draft, const char *name, weir_source *source) {
-  *source = (weir_source){0};
+  *source = (weir_source){};
   return copy_text(&draft->arena, name, &source->name);
 }
 
@@ -211,7 +211,7 @@ weir_status weir_draft_function(weir_draft *draft, const char *name, weir_body *
 
 weir_status weir_draft_argument(weir_draft *draft, weir_body *function, const char *name,
                                 weir_dtype dtype) {
-  WEIR_TRY(weir_draft_add(draft, function, name, "Identity", 0, &(weir_draft_node *){0}));
+  WEIR_TRY(weir_draft_add(draft, function, name, "Identity", 0, &(weir_draft_node *){}));
   weir_draft_node *node = &function->nodes.items[function->argument_count++];
   node->at = function->at;
   node->attrs[0].dtype = dtype;

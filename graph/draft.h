@@ -28,7 +28,7 @@ enum {
 
 /* A tensor in a file. Its dtype may have to wait for inference. */
 typedef struct weir_literal {
-  const cJSON *json;   /* NULL if it had a dtype from the start. */
+  const cJSON *json;   /* nullptr if it had a dtype from the start. */
   weir_tensor *tensor; /* The latest that was made from it, which the draft holds. */
   weir_clues clues;
   bool guessed; /* Whether `tensor` was checked as one of a guessed dtype. */
@@ -64,7 +64,7 @@ typedef struct weir_draft_node {
   weir_source *inputs; /* In any order. Binding moves the control inputs last. */
   weir_literal *value; /* A Const's. Set this in place of its attribute. */
   weir_note *notes;
-  const char *at;    /* Where it starts in the draft's text, for errors, or NULL. */
+  const char *at;    /* Where it starts in the draft's text, for errors, or nullptr. */
   unsigned given;    /* The set of attributes that have been set. */
   bool beside_loops; /* Its body has Enters. */
 } weir_draft_node;
@@ -73,7 +73,7 @@ typedef WEIR_LIST(weir_source) weir_source_list;
 
 /* The nodes of the graph itself, or of one function. */
 typedef struct weir_body {
-  const char *name; /* NULL for the graph. */
+  const char *name; /* nullptr for the graph. */
   const char *at;   /* As a node's. */
   WEIR_LIST(weir_draft_node) nodes;
   int argument_count;                /* The first nodes are the arguments. */
@@ -87,7 +87,7 @@ typedef struct weir_body {
 typedef struct weir_draft {
   weir_graph *graph;  /* A reader may set its `doc`. */
   weir_json json;     /* The text, at its start. */
-  const char *folder; /* What the names of files are relative to, or NULL. */
+  const char *folder; /* What the names of files are relative to, or nullptr. */
   /* Set it before adding nodes. A bare Switch is then output 0, an op may be a function's name, and
    * an op or a dtype that weir lacks is an error only when a run needs it. A call runs as one node
    * unless it has TensorFlow's note to lower it: pass the notes on. */

@@ -29,7 +29,7 @@ static weir_status make_room(weir_formulas *formulas) {
   if ((size_t)formulas->decisions.count < formulas->capacity / 2) return WEIR_OK;
   weir_free(formulas->interned);
   weir_free(formulas->memos);
-  formulas->memos = NULL;
+  formulas->memos = nullptr;
   formulas->capacity = WEIR_MAX(formulas->capacity * 2, 64);
   WEIR_TRY(WEIR_NEW(&formulas->interned, formulas->capacity));
   WEIR_TRY(WEIR_NEW(&formulas->memos, formulas->capacity));
@@ -128,7 +128,7 @@ void weir_formulas_free(weir_formulas *formulas) {
   weir_free(formulas->interned);
   weir_free(formulas->memos);
   weir_status_free(formulas->error);
-  *formulas = (weir_formulas){0};
+  *formulas = (weir_formulas){};
 }
 
 weir_formula weir_formula_symbol(weir_formulas *formulas, int symbol) {

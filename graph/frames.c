@@ -28,7 +28,7 @@ static const weir_edge *leading_input(const weir_node *node) {
   for (int i = 0; i < weir_edge_count(node); i++)
     if (node->inputs[i].output != WEIR_IMMEDIATE && !weir_is_back_edge(node, &node->inputs[i]))
       return &node->inputs[i];
-  return NULL;
+  return nullptr;
 }
 
 static weir_status check_inputs(const weir_outline *outline, const weir_node *node,
@@ -105,7 +105,8 @@ static weir_status check_loops(weir_outline *outline, const weir_node *node,
  * each answer plus one, and `path` has room for every node. */
 static int depth_after(const weir_node *node, int *depths, const weir_node **path) {
   int length = 0;
-  for (const weir_edge *leader; node && !depths[node->index]; node = leader ? leader->node : NULL)
+  for (const weir_edge *leader; node && !depths[node->index];
+       node = leader ? leader->node : nullptr)
     leader = leading_input(path[length++] = node);
   int depth = node ? depths[node->index] - 1 : 0;
   while (length--) {
@@ -117,8 +118,8 @@ static int depth_after(const weir_node *node, int *depths, const weir_node **pat
 }
 
 static weir_status check_feeds(weir_outline *outline) {
-  int *depths = NULL;
-  const weir_node **path = NULL;
+  int *depths = nullptr;
+  const weir_node **path = nullptr;
   for (int i = 0; i < outline->feed_count; i++) {
     const weir_edge *feed = &outline->feeds[i];
     if (!weir_edge_count(feed->node)) continue;

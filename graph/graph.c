@@ -48,7 +48,7 @@ weir_status weir_graph_node(const weir_graph *graph, const char *reference,
                             const weir_node **node) {
   const weir_reference parts = weir_reference_split(reference);
   const int index = weir_table_get(&graph->names, parts.name, parts.length);
-  *node = index < 0 ? NULL : &graph->nodes[index];
+  *node = index < 0 ? nullptr : &graph->nodes[index];
   return *node ? WEIR_OK
                : weir_reference_unknown(&parts, WEIR_NOT_FOUND, graph->nodes, graph->node_count,
                                         sizeof *graph->nodes);
@@ -76,7 +76,7 @@ weir_status weir_graph_find(const weir_graph *graph, const char *name, weir_edge
 
 weir_status weir_graph_check_ops(const weir_graph *graph, const bool *taken) {
   enum { MOST_LISTED = 100 };
-  weir_table listed = {0};
+  weir_table listed = {};
   weir_status status = WEIR_OK;
   for (int i = 0; i < graph->node_count && listed.count <= MOST_LISTED; i++) {
     const weir_node *node = &graph->nodes[i];

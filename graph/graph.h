@@ -31,11 +31,11 @@ struct weir_graph {
   weir_node *nodes;
   int node_count, port_count;
   const char *doc;
-  const char *cases;                /* The text of the file's, unread, or NULL. */
+  const char *cases;                /* The text of the file's, unread, or nullptr. */
   weir_request request;             /* The sample feed and the default fetches. */
   bool fetches_chosen;              /* The file names none, so they are what nothing consumes. */
   weir_request *own_request;        /* What `request` is a copy of. */
-  const weir_note **notes;          /* For each node; NULL if none has any. */
+  const weir_note **notes;          /* For each node; nullptr if none has any. */
   weir_edges init, effects;         /* Each is a "^node". */
   weir_table names;                 /* To a node's index. */
   WEIR_LIST(weir_tensor *) tensors; /* Those that the graph holds a reference to. */
@@ -57,10 +57,10 @@ static inline int weir_edge_count(const weir_node *node) {
 /* The node that an input must come after: none for an immediate or a back edge. */
 static inline const weir_node *weir_predecessor(const weir_node *node, int input) {
   const weir_edge *edge = &node->inputs[input];
-  if (edge->output == WEIR_IMMEDIATE) return NULL;
+  if (edge->output == WEIR_IMMEDIATE) return nullptr;
   const bool back = node->op->role == WEIR_ROLE_MERGE && input < node->input_count &&
                     edge->node->op->role == WEIR_ROLE_NEXT_ITERATION;
-  return back ? NULL : edge->node;
+  return back ? nullptr : edge->node;
 }
 
 static inline bool weir_is_stand_in(const weir_graph *graph, const weir_node *node) {

@@ -13,12 +13,12 @@ static weir_status each(weir_json *json, char bracket, weir_json_visitor *visit,
 
 /* Gives an exported name, or an input, the spelling that it had. This works in place. */
 static weir_status read_name(const cJSON *value, const char **name) {
-  WEIR_TRY(weir_json_text(value, NULL, name));
+  WEIR_TRY(weir_json_text(value, nullptr, name));
   char *out = value->valuestring + (**name == '^');
   if (strncmp(out, WEIR_ESCAPED, strlen(WEIR_ESCAPED)) != 0) return WEIR_OK;
   for (const char *at = out + strlen(WEIR_ESCAPED); *at; at++) {
     const bool escape = *at == '.' && strspn(at + 1, "0123456789ABCDEF") >= 2;
-    *out++ = (char)(escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+    *out++ = (char)(escape ? strtol((char[]){at[1], at[2], '\0'}, nullptr, 16) : *at);
     if (escape) at += 2;
   }
   *out = '\0';
@@ -53,7 +53,7 @@ static weir_status read_note(weir_import *in, weir_draft_node *node, const cJSON
   if (!strcmp(key, WEIR_DOC_ATTR)) return read_text(in, value, &node->base.doc);
   if (strncmp(key, WEIR_NOTE_ATTR "_", strlen(WEIR_NOTE_ATTR "_")) != 0) return WEIR_OK;
   WEIR_TRY(read_text(in, value, &text));
-  WEIR_TRY(weir_json_open(&json, NULL, text, strlen(text)));
+  WEIR_TRY(weir_json_open(&json, nullptr, text, strlen(text)));
   WEIR_TRY(weir_json_quote(&json, &in->draft->arena, &text));
   return weir_draft_note(in->draft, node, key + strlen(WEIR_NOTE_ATTR), text);
 }
@@ -64,7 +64,7 @@ static weir_status read_attr(weir_import *in, weir_draft_node *node, const cJSON
   const int index = weir_attr_index(op, value->string);
   if (index < 0) return read_note(in, node, value);
   if (node->given >> index & 1) return WEIR_INVALID("it is given twice");
-  weir_attr attr = {0};
+  weir_attr attr = {};
   if (weir_proto_field(value, "placeholder")) { /* The caller's to say; a dtype is inferred. */
     if (op->attrs[index].kind != WEIR_ATTR_TYPE) in->lacking = "an attribute of its function";
     return WEIR_OK;
@@ -83,7 +83,7 @@ static weir_status read_attr(weir_import *in, weir_draft_node *node, const cJSON
 static weir_status read_attrs(weir_import *in, weir_draft_node *node, const cJSON *proto) {
   const weir_role role = node->base.op->role;
   const cJSON *attr;
-  in->lacking = NULL;
+  in->lacking = nullptr;
   WEIR_TRY(weir_proto_items(proto, "attr", true, &attr));
   for (; attr && !weir_op_is_lacking(node->base.op); attr = attr->next)
     WEIR_TRY(weir_status_prefix(read_attr(in, node, attr), "attribute '%s': ", attr->string));
@@ -104,7 +104,7 @@ static const char *current_name(const char *op) {
 }
 
 static weir_status check_fields(const cJSON *proto) {
-  static const char *const fields[] = {"name", "op", "input", "attr", "device", NULL};
+  static const char *const fields[] = {"name", "op", "input", "attr", "device", nullptr};
   unsigned seen = 0;
   if (!cJSON_IsObject(proto)) return weir_json_expected("a node, in { }", proto);
   for (const cJSON *field = proto->child; field; field = field->next)
@@ -151,10 +151,9 @@ static weir_status add_node(weir_import *in, const cJSON *proto, const char *at)
   return read_attrs(in, node, proto);
 }
 
-static weir_status read_node(weir_json *json, const char *key, void *in) {
+static weir_status read_node(weir_json *json, const char *, void *in) {
   const char *at = json->at;
   cJSON *proto;
-  (void)key;
   WEIR_TRY(weir_json_read(json, &proto));
   weir_status status = add_node(in, proto, at);
   const cJSON *name = weir_proto_field(proto, "name");
@@ -230,10 +229,9 @@ static weir_status declare_function(weir_import *in, function *found) {
   return weir_status_prefix(status, "function '%s': ", name);
 }
 
-static weir_status read_function(weir_json *json, const char *key, void *in) {
+static weir_status read_function(weir_json *json, const char *, void *in) {
   const char *at = json->at;
   function found = {.fields = cJSON_CreateObject()};
-  (void)key;
   if (!found.fields) return &weir_out_of_memory;
   weir_status status = weir_json_each(json, '{', gather_field, &found);
   if (!status) status = weir_json_locate(json, at, declare_function(in, &found));

@@ -17,7 +17,7 @@
 
 typedef struct weir_import {
   weir_draft *draft;
-  struct weir_weights *weights; /* NULL unless it is a TensorFlow.js model. */
+  struct weir_weights *weights; /* nullptr unless it is a TensorFlow.js model. */
   weir_body *body;
   const char *lacking; /* For the node in hand. */
   int64_t producer;    /* The version of the format. */
@@ -25,7 +25,7 @@ typedef struct weir_import {
 
 /* Moves past one GraphDef, and puts it in the draft. */
 weir_status weir_import_graph(weir_import *in, weir_json *json);
-/* The tensor of the Const in hand, with the dtype that its stub has. NULL if there is none. */
+/* The tensor of the Const in hand, with the dtype that its stub has. nullptr if there is none. */
 weir_status weir_import_weight(weir_import *in, const char *name, weir_dtype dtype,
                                weir_tensor **out_tensor);
 
@@ -33,7 +33,7 @@ weir_status weir_import_weight(weir_import *in, const char *name, weir_dtype dty
 
 bool weir_proto_is(const char *key, const char *field); /* `field` is in lowerCamelCase. */
 const cJSON *weir_proto_field(const cJSON *message, const char *field);
-/* The first item of a repeated field, or with `map` of a map; NULL if there is none. */
+/* The first item of a repeated field, or with `map` of a map; nullptr if there is none. */
 weir_status weir_proto_items(const cJSON *message, const char *field, bool map,
                              const cJSON **first);
 weir_status weir_proto_text(const cJSON *message, const char *field, const char **text);
@@ -42,15 +42,15 @@ weir_status weir_proto_text(const cJSON *message, const char *field, const char 
 extern const char *const weir_proto_attr_fields[], *const weir_proto_tensor_fields[];
 
 weir_status weir_import_dtype(weir_import *in, const cJSON *value, weir_dtype *dtype);
-/* A TensorProto, or NULL if weir lacks its dtype. `name` is its Const's. */
+/* A TensorProto, or nullptr if weir lacks its dtype. `name` is its Const's. */
 weir_status weir_import_tensor(weir_import *in, const cJSON *proto, const char *name,
                                weir_tensor **out_tensor);
 /* An AttrValue. */
 weir_status weir_import_attr(weir_import *in, const weir_attr_definition *definition,
                              const cJSON *value, weir_attr *attr);
 
-/* Both tell what a file is that weir does not read, and how to convert it; NULL for any other. One
- * goes by its first bytes, and one by a key of its JSON. */
+/* Both tell what a file is that weir does not read, and how to convert it; nullptr for any other.
+ * One goes by its first bytes, and one by a key of its JSON. */
 const char *weir_foreign_content(const char *text, size_t length);
 const char *weir_foreign_key(const char *key);
 

@@ -26,13 +26,13 @@ static const struct {
     {"metaGraphs", saved_model, saved_model},
     {"metaInfoDef", saved_model, saved_model},
     {"graphDef", saved_model, saved_model},
-    {"className", NULL, keras},
+    {"className", nullptr, keras},
 };
 
 const char *weir_foreign_key(const char *key) {
   for (int i = 0; i < WEIR_LENGTH(fields); i++)
     if (weir_proto_is(key, fields[i].field)) return fields[i].as_json;
-  return NULL;
+  return nullptr;
 }
 
 static bool starts(const char *text, const char *with) {
@@ -46,7 +46,7 @@ static const char *by_first_word(const char *at) {
   snprintf(word, sizeof word, "%.*s", (int)strspn(at, "abcdefghijklmnopqrstuvwxyz_"), at);
   for (int i = 0; i < WEIR_LENGTH(fields); i++)
     if (weir_proto_is(word, fields[i].field)) return fields[i].as_text;
-  return NULL;
+  return nullptr;
 }
 
 const char *weir_foreign_content(const char *text, size_t length) {

@@ -28,15 +28,16 @@ bool weir_proto_is(const char *key, const char *field) {
 }
 
 const cJSON *weir_proto_field(const cJSON *message, const char *field) {
-  for (const cJSON *item = cJSON_IsObject(message) ? message->child : NULL; item; item = item->next)
+  for (const cJSON *item = cJSON_IsObject(message) ? message->child : nullptr; item;
+       item = item->next)
     if (weir_proto_is(item->string, field) && !cJSON_IsNull(item)) return item;
-  return NULL;
+  return nullptr;
 }
 
 weir_status weir_proto_items(const cJSON *message, const char *field, bool map,
                              const cJSON **first) {
   const cJSON *items = weir_proto_field(message, field);
-  *first = items ? items->child : NULL;
+  *first = items ? items->child : nullptr;
   if (message && !cJSON_IsObject(message)) return weir_json_expected("an object", message);
   if (!items || (map ? cJSON_IsObject(items) : cJSON_IsArray(items))) return WEIR_OK;
   return weir_status_prefix(weir_json_expected(map ? "an object" : "a list", items),
@@ -44,7 +45,7 @@ weir_status weir_proto_items(const cJSON *message, const char *field, bool map,
 }
 
 weir_status weir_proto_text(const cJSON *message, const char *field, const char **text) {
-  return weir_status_prefix(weir_json_text(weir_proto_field(message, field), NULL, text),
+  return weir_status_prefix(weir_json_text(weir_proto_field(message, field), nullptr, text),
                             "\"%s\": ", field);
 }
 
@@ -260,11 +261,11 @@ static weir_status read_tensor(weir_import *in, const cJSON *proto, const char *
 
 weir_status weir_import_tensor(weir_import *in, const cJSON *proto, const char *name,
                                weir_tensor **out_tensor) {
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   weir_status status = read_tensor(in, proto, name, out_tensor);
   if (status) {
     weir_tensor_release(*out_tensor);
-    *out_tensor = NULL;
+    *out_tensor = nullptr;
   }
   return status;
 }
@@ -296,7 +297,7 @@ weir_status weir_import_attr(weir_import *in, const weir_attr_definition *defini
                              const cJSON *value, weir_attr *attr) {
   const char *field = weir_proto_attr_fields[definition->kind];
   const cJSON *held = weir_proto_field(value, definition->list ? "list" : field), *item;
-  *attr = (weir_attr){0};
+  *attr = (weir_attr){};
   if (!held && !(definition->list && cJSON_IsObject(value) && !value->child))
     return WEIR_INVALID("expected an object with the key \"%s\"",
                         definition->list ? "list" : field);

@@ -59,7 +59,7 @@ static weir_status unexpected(const weir_json *json, const char *wanted) {
       {"nan", "a bare nan; write NaN"},
       {"inf", "a bare inf; write Infinity"},
   };
-  const char *at = json->at, *got = *at ? NULL : "the end of the text";
+  const char *at = json->at, *got = *at ? nullptr : "the end of the text";
   for (int i = 0; i < WEIR_LENGTH(causes); i++)
     if (starts(at, causes[i][0])) got = causes[i][1];
   if (!got && (*at < ' ' || *at > '~')) got = "a character that JSON allows only in a string";
@@ -230,7 +230,7 @@ static weir_status scan_value(weir_json *json, scan *pass) {
   }
 }
 
-weir_status weir_json_skip(weir_json *json) { return scan_value(json, &(scan){0}); }
+weir_status weir_json_skip(weir_json *json) { return scan_value(json, &(scan){}); }
 
 /* ---- Reading ---- */
 
@@ -239,7 +239,7 @@ static weir_status parse(const char *text, size_t length, cJSON **out_value) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static locale_t plain; /* cJSON cannot read numbers in every locale. */
   pthread_mutex_lock(&lock);
-  if (!plain) plain = newlocale(LC_ALL_MASK, "C", NULL);
+  if (!plain) plain = newlocale(LC_ALL_MASK, "C", nullptr);
   const locale_t hosts = uselocale(plain);
   *out_value = cJSON_ParseWithLength(text, length);
   uselocale(hosts);
@@ -248,7 +248,7 @@ static weir_status parse(const char *text, size_t length, cJSON **out_value) {
 }
 
 weir_status weir_json_read(weir_json *json, cJSON **out_value) {
-  *out_value = NULL;
+  *out_value = nullptr;
   weir_json_peek(json);
   weir_json again = *json;
   scan pass = {.copied = json->at};
@@ -287,11 +287,11 @@ weir_status weir_json_each(weir_json *json, char bracket, weir_json_visitor *vis
   for (bool more = false, opening = true;; opening = false) {
     WEIR_TRY(advance(json, bracket == '[' ? ']' : '}', opening, &more));
     if (!more) return WEIR_OK;
-    cJSON *key = NULL;
+    cJSON *key = nullptr;
     if (bracket == '{') WEIR_TRY(weir_json_read(json, &key));
     weir_status status = key ? pass_colon(json) : WEIR_OK;
     weir_json_peek(json);
-    if (!status) status = visit(json, key ? key->valuestring : NULL, context);
+    if (!status) status = visit(json, key ? key->valuestring : nullptr, context);
     cJSON_Delete(key);
     WEIR_TRY(status);
   }
@@ -299,13 +299,13 @@ weir_status weir_json_each(weir_json *json, char bracket, weir_json_visitor *vis
 
 weir_status weir_json_parse(const char *text, cJSON **out_value) {
   weir_json json;
-  *out_value = NULL;
-  WEIR_TRY(weir_json_open(&json, NULL, text, strlen(text)));
+  *out_value = nullptr;
+  WEIR_TRY(weir_json_open(&json, nullptr, text, strlen(text)));
   WEIR_TRY(weir_json_read(&json, out_value));
   weir_status status = weir_json_close(&json);
   if (status) {
     cJSON_Delete(*out_value);
-    *out_value = NULL;
+    *out_value = nullptr;
   }
   return status;
 }

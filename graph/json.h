@@ -18,7 +18,7 @@
 
 /* A place in a text. Copy one to come back to it. */
 typedef struct weir_json {
-  const char *name; /* Of the file, for errors, or NULL. */
+  const char *name; /* Of the file, for errors, or nullptr. */
   const char *text, *at;
   int depth;
 } weir_json;
@@ -36,7 +36,7 @@ weir_status weir_json_read(weir_json *json, cJSON **out_value); /* Pair with cJS
 /* Gives the value as it is spelled, on one line. */
 weir_status weir_json_quote(weir_json *json, weir_arena *arena, const char **text);
 
-/* Must move past one value. `key` is NULL for an item of an array. */
+/* Must move past one value. `key` is nullptr for an item of an array. */
 typedef weir_status weir_json_visitor(weir_json *json, const char *key, void *context);
 /* Visits each item of an array, with `bracket` '[', or each member of an object, with '{'. */
 weir_status weir_json_each(weir_json *json, char bracket, weir_json_visitor *visit, void *context);
@@ -50,7 +50,7 @@ weir_status weir_json_parse(const char *text, cJSON **out_value);
 /* ---- Trees ---- */
 
 /* A value in a few words, for an error. Lasts to the end of the block. */
-#define WEIR_JSON_BRIEF(value) weir_json_brief(value, (char[64]){0})
+#define WEIR_JSON_BRIEF(value) weir_json_brief(value, (char[64]){})
 const char *weir_json_brief(const cJSON *value, char *buffer);
 /* "expected WANTED, but got VALUE". */
 weir_status weir_json_expected(const char *wanted, const cJSON *value);
@@ -60,16 +60,16 @@ static inline bool weir_json_is_string(const cJSON *value) {
   return cJSON_IsString(value) && *value->valuestring != WEIR_JSON_NUMBER;
 }
 
-/* A string without a NUL in it. It is copied to `arena`, or borrowed if that is NULL. */
+/* A string without a NUL in it. It is copied to `arena`, or borrowed if that is nullptr. */
 weir_status weir_json_text(const cJSON *value, weir_arena *arena, const char **text);
 /* Both also take what a tensor's elements may be: "nan", "-inf", "9007199254740993". */
 weir_status weir_json_integer(const cJSON *value, int64_t *integer);
 weir_status weir_json_real(const cJSON *value, double *real);
 
-/* Finds `key` among `keys`, which end with NULL, and notes it in the set `*seen`. An unknown or
+/* Finds `key` among `keys`, which end with nullptr, and notes it in the set `*seen`. An unknown or
  * repeated key is an error. */
 weir_status weir_json_key(const char *key, const char *const *keys, unsigned *seen, int *index);
-/* Sets members[n] to the member named keys[n], or to NULL, under the same rule. */
+/* Sets members[n] to the member named keys[n], or to nullptr, under the same rule. */
 weir_status weir_json_members(const cJSON *object, const char *const *keys, const cJSON **members);
 
 /* A copy that lasts as long as the arena. */

@@ -59,7 +59,7 @@ static bool spells(const char *text, const char *word) {
 weir_status weir_json_integer(const cJSON *value, int64_t *integer) {
   if (spells_integer(spelling(value))) {
     errno = 0;
-    *integer = strtoll(spelling(value), NULL, 10);
+    *integer = strtoll(spelling(value), nullptr, 10);
     return errno ? weir_json_expected("an integer that fits in 64 bits", value) : WEIR_OK;
   }
   if (!cJSON_IsNumber(value) || value->valuedouble != trunc(value->valuedouble))
@@ -79,7 +79,7 @@ weir_status weir_json_real(const cJSON *value, double *real) {
   else if (spells(word, "inf") || spells(word, "infinity"))
     *real = *text == '-' ? -INFINITY : INFINITY;
   else if (spells_integer(text))
-    *real = strtod(text, NULL); /* Digits alone read the same in every locale. */
+    *real = strtod(text, nullptr); /* Digits alone read the same in every locale. */
   else
     return weir_json_expected("a number", value);
   return WEIR_OK;
@@ -101,7 +101,7 @@ weir_status weir_json_key(const char *key, const char *const *keys, unsigned *se
 }
 
 weir_status weir_json_members(const cJSON *object, const char *const *keys, const cJSON **members) {
-  for (int i = 0; keys[i]; i++) members[i] = NULL;
+  for (int i = 0; keys[i]; i++) members[i] = nullptr;
   if (!cJSON_IsObject(object)) return weir_json_expected("an object", object);
   unsigned seen = 0;
   weir_status status = WEIR_OK;

@@ -90,7 +90,7 @@ static weir_status store_string(weir_tensor *tensor, int64_t index, const cJSON 
   if (!weir_json_is_string(value)) return weir_json_expected("a string", value);
   const size_t length = strlen(value->valuestring);
   WEIR_TRY(weir_tensor_set_string(tensor, index, value->valuestring, length));
-  char *bytes = (char *)weir_tensor_string(tensor, index, NULL);
+  char *bytes = (char *)weir_tensor_string(tensor, index, nullptr);
   for (size_t i = 0; i < length; i++)
     if (bytes[i] == WEIR_JSON_NUL) bytes[i] = 0;
   return WEIR_OK;
@@ -135,7 +135,7 @@ static weir_status check_nesting(const cJSON *value, const weir_shape *shape, in
         "the lists are ragged: the first ones give the shape %s, which a later %s "
         "does not fit",
         WEIR_SHAPE_TEXT(shape), list ? "list" : "element");
-  for (const cJSON *item = list ? value->child : NULL; item; item = item->next)
+  for (const cJSON *item = list ? value->child : nullptr; item; item = item->next)
     WEIR_TRY(check_nesting(item, shape, depth + 1));
   return WEIR_OK;
 }
@@ -202,8 +202,8 @@ static weir_status read_values(const cJSON *values, const weir_shape *stated, we
 static weir_status read_file(const cJSON *name, const weir_shape *stated, weir_reading how,
                              weir_tensor **out_tensor) {
   const char *path;
-  weir_arena arena = {0};
-  WEIR_TRY(weir_status_prefix(weir_json_text(name, NULL, &path), "\"file\": "));
+  weir_arena arena = {};
+  WEIR_TRY(weir_status_prefix(weir_json_text(name, nullptr, &path), "\"file\": "));
   if (how.folder && *path != '/')
     WEIR_TRY(weir_arena_format(&arena, &path, "%s/%s", how.folder, path));
   weir_status status = weir_tensor_read_npy(path, how.dtype, out_tensor);
@@ -229,7 +229,7 @@ static weir_status read_object(const cJSON *object, weir_reading how, weir_tenso
       return WEIR_INVALID("expected the dtype %s, but the tensor has %s", weir_dtype_name(wanted),
                           weir_dtype_name(how.dtype));
   }
-  weir_shape shape, *stated = members[SHAPE] ? &shape : NULL;
+  weir_shape shape, *stated = members[SHAPE] ? &shape : nullptr;
   if (stated) WEIR_TRY(weir_read_shape(members[SHAPE], stated));
   if (stated && weir_shape_count(stated) < 0)
     return WEIR_INVALID("a tensor needs a known shape, but got %s", WEIR_SHAPE_TEXT(stated));
@@ -238,19 +238,19 @@ static weir_status read_object(const cJSON *object, weir_reading how, weir_tenso
 }
 
 weir_status weir_read_tensor(const cJSON *value, weir_reading how, weir_tensor **out_tensor) {
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   weir_status status = cJSON_IsObject(value) ? read_object(value, how, out_tensor)
-                                             : read_values(value, NULL, how, out_tensor);
+                                             : read_values(value, nullptr, how, out_tensor);
   if (status) {
     weir_tensor_release(*out_tensor);
-    *out_tensor = NULL;
+    *out_tensor = nullptr;
   }
   return status;
 }
 
 weir_status weir_tensor_parse(const char *json, weir_dtype dtype, weir_tensor **out_tensor) {
   cJSON *value;
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   WEIR_TRY(weir_json_parse(json, &value));
   weir_status status =
       weir_read_tensor(value, (weir_reading){.dtype = dtype, .feed = true}, out_tensor);

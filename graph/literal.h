@@ -24,11 +24,11 @@ void weir_gather_clues(const cJSON *value, weir_clues *clues);
 weir_dtype weir_choose_dtype(const weir_clues *clues, bool *guessed);
 
 typedef struct weir_reading {
-  const char *folder; /* What a file's name is relative to; NULL for the working directory. */
+  const char *folder; /* What a file's name is relative to; nullptr for the working directory. */
   weir_dtype dtype;   /* WEIR_NO_DTYPE takes the tensor's own, or the default for its elements. */
   bool guessed;       /* So a whole number must not be rounded. */
   bool feed;          /* So null is NaN. */
-  weir_graph *graph;  /* Is told of each file that is read, unless NULL. */
+  weir_graph *graph;  /* Is told of each file that is read, unless nullptr. */
 } weir_reading;
 
 weir_status weir_read_tensor(const cJSON *value, weir_reading how, weir_tensor **out_tensor);

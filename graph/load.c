@@ -58,18 +58,19 @@ static weir_status make_graph(const char *name, const char *text, size_t length,
 }
 
 weir_status weir_graph_parse(const char *text, const char *folder, weir_graph **out_graph) {
-  *out_graph = NULL;
-  return make_graph(NULL, text, strlen(text), folder, out_graph);
+  *out_graph = nullptr;
+  return make_graph(nullptr, text, strlen(text), folder, out_graph);
 }
 
 weir_status weir_graph_load(const char *path, weir_graph **out_graph) {
   const bool piped = !strcmp(path, "-");
-  const char *name = piped ? "standard input" : path, *slash = strrchr(path, '/'), *folder = NULL;
+  const char *name = piped ? "standard input" : path, *slash = strrchr(path, '/'),
+             *folder = nullptr;
   char *text;
   size_t length;
-  weir_arena arena = {0};
-  *out_graph = NULL;
-  WEIR_TRY(weir_read_text(piped ? stdin : NULL, name, &text, &length));
+  weir_arena arena = {};
+  *out_graph = nullptr;
+  WEIR_TRY(weir_read_text(piped ? stdin : nullptr, name, &text, &length));
   weir_status status = slash ? weir_arena_copy(&arena, path, slash - path, &folder) : WEIR_OK;
   if (!status) status = make_graph(name, text, length, folder, out_graph);
   weir_arena_free(&arena);

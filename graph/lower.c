@@ -82,7 +82,7 @@ static weir_status append(lowering *state, weir_draft_node node, int data_count,
 static int add(lowering *state, const char *op, int data_count, const char *scope, const char *name,
                int number) {
   char numbered[32];
-  weir_draft_node node = {0};
+  weir_draft_node node = {};
   snprintf(numbered, sizeof numbered, "%s_%d", name, number);
   if (STEP(state, weir_draft_set_op(state->draft, &node, op))) return 0;
   return STEP(state, append(state, node, data_count, scope, number < 0 ? name : numbered))
@@ -99,7 +99,7 @@ static void set(lowering *state, int index, const char *name, weir_attr value) {
 /* Passes on what the call's attributes say of the dtype of its argument `argument`. */
 static void expect_argument(lowering *state, int index, int argument) {
   const weir_draft_node *call = &state->call;
-  const int list = call->signature->inputs[call->base.op->inputs[1].name != NULL].type;
+  const int list = call->signature->inputs[call->base.op->inputs[1].name != nullptr].type;
   const weir_dtype stated = call->attrs[list].items[argument].dtype;
   if (state->status || !stated) return;
   const weir_dtype own = weir_node_attr(&node_at(state, index)->base, "T")->dtype;
@@ -347,7 +347,7 @@ static weir_status replace(lowering *state, weir_draft_node *node, bool stands_i
   WEIR_TRY(weir_draft_set_op(state->draft, node, count ? "IdentityN" : "NoOp"));
   WEIR_TRY(take_inputs(state, node, count));
   if (count) weir_draft_set(node, 0, call->attrs[call->signature->outputs[0].type]);
-  node->notes = NULL;
+  node->notes = nullptr;
   if (stands_in) WEIR_TRY(weir_draft_note(state->draft, node, WEIR_STAND_IN, "true"));
   return weir_bind_node(state->draft, node);
 }

@@ -20,7 +20,7 @@ static weir_status read_source(weir_draft *draft, const cJSON *value, weir_sourc
     *source = (weir_source){.output = WEIR_IMMEDIATE};
     return weir_draft_literal(draft, value, WEIR_NO_DTYPE, &source->literal);
   }
-  WEIR_TRY(weir_json_text(value, NULL, &name));
+  WEIR_TRY(weir_json_text(value, nullptr, &name));
   return weir_draft_input(draft, name, source);
 }
 
@@ -46,7 +46,7 @@ static weir_status read_attr(weir_draft *draft, weir_draft_node *node, const cJS
   if (index < 0) return unknown_attr(op, name);
   if (node->given >> index & 1)
     return WEIR_INVALID("attribute '%s' is given twice", op->attrs[index].name);
-  weir_attr attr = {0};
+  weir_attr attr = {};
   if (op->role != WEIR_ROLE_CONST || op->attrs[index].kind != WEIR_ATTR_TENSOR)
     WEIR_TRY(weir_status_prefix(weir_draft_attr(draft, &op->attrs[index], value, &attr),
                                 "attribute '%s': ", name));
@@ -98,10 +98,10 @@ static weir_status insert_message(weir_draft *draft, weir_draft_node *node, cons
 static weir_status read_attrs(reader *in, weir_draft_node *node, const cJSON *attrs) {
   weir_draft *draft = in->draft;
   const weir_op *op = node->base.op;
-  const cJSON *message = NULL, *value = cJSON_GetObjectItemCaseSensitive(attrs, "value");
+  const cJSON *message = nullptr, *value = cJSON_GetObjectItemCaseSensitive(attrs, "value");
   bool has_notes = false;
   if (attrs && !cJSON_IsObject(attrs)) return weir_json_expected("an object as \"attrs\"", attrs);
-  for (const cJSON *attr = attrs ? attrs->child : NULL; attr; attr = attr->next) {
+  for (const cJSON *attr = attrs ? attrs->child : nullptr; attr; attr = attr->next) {
     if (*attr->string == '_' && weir_attr_index(op, attr->string) < 0)
       has_notes = true;
     else if (!is_op(node, "Assert") || strcmp(attr->string, "message") != 0)
@@ -133,8 +133,9 @@ static weir_status add_node(reader *in, const cJSON *const *members, const char 
   const cJSON *inputs = members[INPUTS];
   const char *name, *op;
   weir_draft_node *node;
-  WEIR_TRY(weir_status_prefix(weir_json_text(members[NAME], NULL, &name), "a node's \"name\": "));
-  WEIR_TRY(weir_status_prefix(weir_json_text(members[OP], NULL, &op), "a node's \"op\": "));
+  WEIR_TRY(
+      weir_status_prefix(weir_json_text(members[NAME], nullptr, &name), "a node's \"name\": "));
+  WEIR_TRY(weir_status_prefix(weir_json_text(members[OP], nullptr, &op), "a node's \"op\": "));
   if (inputs && !cJSON_IsArray(inputs)) return weir_json_expected("a list as \"inputs\"", inputs);
   WEIR_TRY(weir_draft_add(draft, in->body, name, op, cJSON_GetArraySize(inputs), &node));
   node->at = at;
@@ -142,18 +143,17 @@ static weir_status add_node(reader *in, const cJSON *const *members, const char 
     WEIR_TRY(weir_status_prefix(weir_json_text(members[DOC], &draft->graph->arena, &node->base.doc),
                                 "\"doc\": "));
   int index = 0;
-  for (const cJSON *input = inputs ? inputs->child : NULL; input; input = input->next, index++)
+  for (const cJSON *input = inputs ? inputs->child : nullptr; input; input = input->next, index++)
     WEIR_TRY(
         weir_status_prefix(read_source(draft, input, &node->inputs[index]), "input %d: ", index));
   return weir_op_is_lacking(node->base.op) ? WEIR_OK : read_attrs(in, node, members[ATTRS]);
 }
 
-static weir_status read_node(weir_json *json, const char *key, void *context) {
+static weir_status read_node(weir_json *json, const char *, void *context) {
   static const char *const keys[NODE_KEYS + 1] = {"name", "op", "inputs", "attrs", "doc"};
   const char *at = json->at;
   const cJSON *members[NODE_KEYS];
   cJSON *object;
-  (void)key;
   WEIR_TRY(weir_json_read(json, &object));
   weir_status status = weir_json_members(object, keys, members);
   if (status && members[OP] && !members[ATTRS] && !strchr(status->message, '?'))
@@ -187,7 +187,7 @@ static weir_status read_arguments(const reader *in, const cJSON *list) {
   if (!cJSON_IsArray(list)) return weir_json_expected("a list of names", list);
   for (const cJSON *item = list->child; item; item = item->next) {
     const char *name;
-    WEIR_TRY(weir_json_text(item, NULL, &name));
+    WEIR_TRY(weir_json_text(item, nullptr, &name));
     WEIR_TRY(weir_draft_argument(in->draft, in->body, name, WEIR_NO_DTYPE));
   }
   return WEIR_OK;
@@ -199,7 +199,7 @@ static weir_status use_function_member(reader *in, int key, const cJSON *value) 
     case EFFECTS: return read_sources(in->draft, value, false, &in->body->effects);
     case ARGUMENTS: return read_arguments(in, value);
     case RESULTS: return read_sources(in->draft, value, true, &in->body->results);
-    default: return weir_json_text(value, NULL, &doc);
+    default: return weir_json_text(value, nullptr, &doc);
   }
 }
 
@@ -212,7 +212,7 @@ static weir_status use_file_member(reader *in, int key, const cJSON *value) {
     case INIT: return read_sources(draft, value, false, &draft->init);
     case FEED: return weir_json_keep(&draft->arena, value, (cJSON **)&draft->feed);
     case FREE_TEXT: return weir_json_text(value, &draft->graph->arena, &draft->graph->doc);
-    case SCHEMA: return weir_json_text(value, NULL, &schema);
+    case SCHEMA: return weir_json_text(value, nullptr, &schema);
     default:
       if (cJSON_IsNumber(value) && value->valuedouble == 1) return WEIR_OK;
       return weir_json_expected("1, the only one that this weir reads", value);

@@ -207,7 +207,7 @@ static weir_status sort_frames(weir_outline *outline, weir_arena *scratch) {
 }
 
 weir_status weir_order_steps(weir_outline *outline) {
-  weir_arena scratch = {0};
+  weir_arena scratch = {};
   weir_status status = sort_frames(outline, &scratch);
   weir_arena_free(&scratch);
   return status;

@@ -20,7 +20,8 @@ const char *weir_edge_text(const weir_edge *edge, char *buffer) {
 weir_tensor *weir_constant_at(const weir_outline *outline, const weir_edge *edge) {
   if (edge->output == WEIR_IMMEDIATE) return edge->immediate;
   const weir_node *producer = weir_producer(outline, edge);
-  return producer && weir_has_role(producer, WEIR_ROLE_CONST) ? weir_const_value(producer) : NULL;
+  return producer && weir_has_role(producer, WEIR_ROLE_CONST) ? weir_const_value(producer)
+                                                              : nullptr;
 }
 
 bool weir_is_reference_edge(const weir_outline *outline, const weir_edge *edge) {
@@ -98,8 +99,8 @@ static weir_status add_every_node(const weir_outline *outline, weir_int_list *ro
 }
 
 static weir_status prune(weir_outline *outline, bool whole) {
-  weir_int_list roots = {0};
-  use_list path = {0};
+  weir_int_list roots = {};
+  use_list path = {};
   weir_status status = whole ? add_every_node(outline, &roots) : WEIR_OK;
   if (!status) status = take_ancestors(outline, &roots, &path);
   weir_free(roots.items);

@@ -101,9 +101,9 @@ static inline weir_dtype weir_edge_dtype(const weir_edge *edge) {
   return edge->output < 0 ? WEIR_NO_DTYPE : edge->node->dtypes[edge->output];
 }
 
-/* The node that an edge waits for, or NULL for an immediate or a feed. */
+/* The node that an edge waits for, or nullptr for an immediate or a feed. */
 static inline const weir_node *weir_producer(const weir_outline *outline, const weir_edge *edge) {
-  return edge->output == WEIR_IMMEDIATE || outline->fed[edge->port] ? NULL : edge->node;
+  return edge->output == WEIR_IMMEDIATE || outline->fed[edge->port] ? nullptr : edge->node;
 }
 
 static inline bool weir_is_back_edge(const weir_node *node, const weir_edge *edge) {
@@ -132,13 +132,13 @@ static inline weir_formula weir_live_when(const weir_outline *outline, const wei
 
 /* The frame in which an edge's token is read. */
 int weir_frame_of_edge(const weir_outline *outline, const weir_edge *edge);
-/* The tensor that an edge carries in every run, or NULL. */
+/* The tensor that an edge carries in every run, or nullptr. */
 weir_tensor *weir_constant_at(const weir_outline *outline, const weir_edge *edge);
 /* Whether an edge comes straight from an output that is a reference to a variable. */
 bool weir_is_reference_edge(const weir_outline *outline, const weir_edge *edge);
 
 /* "n", "n:1", "s:true" or "^n", for messages. It lasts to the end of the block, and may be cut. */
-#define WEIR_EDGE_TEXT(edge) weir_edge_text(edge, (char[WEIR_EDGE_TEXT_SIZE]){0})
+#define WEIR_EDGE_TEXT(edge) weir_edge_text(edge, (char[WEIR_EDGE_TEXT_SIZE]){})
 enum { WEIR_EDGE_TEXT_SIZE = 512 };
 const char *weir_edge_text(const weir_edge *edge, char *buffer);
 

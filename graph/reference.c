@@ -7,12 +7,12 @@
 
 weir_reference weir_reference_split(const char *text) {
   const char *name = text + (*text == '^'), *end = strchrnul(name, ':');
-  return (weir_reference){name, end - name, *end ? end + 1 : NULL, name != text};
+  return (weir_reference){name, end - name, *end ? end + 1 : nullptr, name != text};
 }
 
 int weir_reference_index(const char *text) {
   const size_t digits = strspn(text, "0123456789");
-  return digits && digits <= 9 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
+  return digits && digits <= 9 && !text[digits] ? (int)strtol(text, nullptr, 10) : -1;
 }
 
 /* A Switch's outputs also answer to what follows their "output_". */

@@ -7,7 +7,7 @@
 typedef struct weir_reference {
   const char *name; /* The node's, which ends after `length` bytes. */
   size_t length;
-  const char *output; /* What follows the colon, or NULL. */
+  const char *output; /* What follows the colon, or nullptr. */
   bool control;
 } weir_reference;
 

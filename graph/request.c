@@ -27,7 +27,7 @@ void weir_request_destroy(weir_request *request) {
 
 weir_status weir_request_fetch(weir_request *request, const weir_graph *graph, const char *name) {
   own_request *own = (own_request *)request;
-  WEIR_TRY(weir_status_prefix(weir_graph_find(graph, name, &(weir_edge){0}), "fetch '%s': ", name));
+  WEIR_TRY(weir_status_prefix(weir_graph_find(graph, name, &(weir_edge){}), "fetch '%s': ", name));
   WEIR_TRY(weir_arena_copy(&own->arena, name, strlen(name), &name));
   WEIR_PUSH(&own->fetches, name);
   request->fetches = own->fetches.items;
@@ -50,7 +50,7 @@ static weir_status add_feed(own_request *own, const char *name, const weir_edge 
     return WEIR_INVALID("that output is fed twice, first as '%s'", own->feed_names.items[place]);
   WEIR_TRY(weir_arena_copy(&own->arena, name, strlen(name), &name));
   WEIR_PUSH(&own->feed_names, name);
-  WEIR_PUSH(&own->feeds, NULL);
+  WEIR_PUSH(&own->feeds, nullptr);
   own->public.feed_names = own->feed_names.items;
   own->public.feeds = own->feeds.items;
   own->public.feed_count++;
@@ -63,9 +63,9 @@ weir_status weir_request_read_fetch(weir_request *request, const weir_graph *gra
                                     const cJSON *fetch) {
   if (fetch && !cJSON_IsArray(fetch))
     return weir_json_expected("a list of names after \"fetch\"", fetch);
-  for (const cJSON *item = fetch ? fetch->child : NULL; item; item = item->next) {
+  for (const cJSON *item = fetch ? fetch->child : nullptr; item; item = item->next) {
     const char *name;
-    WEIR_TRY(weir_status_prefix(weir_json_text(item, NULL, &name), "in \"fetch\": "));
+    WEIR_TRY(weir_status_prefix(weir_json_text(item, nullptr, &name), "in \"fetch\": "));
     WEIR_TRY(weir_request_fetch(request, graph, name));
   }
   return WEIR_OK;
@@ -90,7 +90,7 @@ weir_status weir_request_read_feed(weir_request *request, const weir_graph *grap
                                    const cJSON *feed, weir_reading how) {
   if (feed && !cJSON_IsObject(feed))
     return weir_json_expected("an object of names and values after \"feed\"", feed);
-  for (const cJSON *value = feed ? feed->child : NULL; value; value = value->next)
+  for (const cJSON *value = feed ? feed->child : nullptr; value; value = value->next)
     WEIR_TRY(weir_status_prefix(read_one_feed((own_request *)request, graph, value, how),
                                 "feed '%s': ", value->string));
   return WEIR_OK;
@@ -118,12 +118,12 @@ static weir_status read_member(weir_json *json, const char *key, void *context) 
 
 static weir_status read_line(line *state, const weir_graph *graph, const char *text) {
   weir_json json;
-  WEIR_TRY(weir_json_open(&json, NULL, text, strlen(text)));
+  WEIR_TRY(weir_json_open(&json, nullptr, text, strlen(text)));
   weir_status status = weir_json_each(&json, '{', read_member, state);
   WEIR_TRY(weir_status_first(status, state->fault));
   WEIR_TRY(weir_json_close(&json));
   WEIR_TRY(
-      weir_request_read_feed(&state->own->public, graph, state->values[FEED], (weir_reading){0}));
+      weir_request_read_feed(&state->own->public, graph, state->values[FEED], (weir_reading){}));
   return weir_request_read_fetch(&state->own->public, graph, state->values[FETCH]);
 }
 
@@ -172,7 +172,7 @@ weir_status weir_request_overlay(const weir_graph *graph, const weir_request *ba
   weir_status status = overlay((own_request *)*out_request, graph, base, top);
   if (status) {
     weir_request_destroy(*out_request);
-    *out_request = NULL;
+    *out_request = nullptr;
   }
   return status;
 }

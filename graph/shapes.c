@@ -53,9 +53,9 @@ static weir_tensor *known_at(const weir_shapes *self, const weir_edge *edge) {
 static weir_status join(weir_shapes *self, const weir_node *node, bool hopeful,
                         weir_tensor **joined) {
   const bool loops = weir_is_loop_merge(node);
-  const weir_tensor *first = loops ? self->known[node->port + 1] : NULL;
+  const weir_tensor *first = loops ? self->known[node->port + 1] : nullptr;
   for (int i = 0; !first && i < node->input_count; i++) first = known_at(self, &node->inputs[i]);
-  *joined = NULL;
+  *joined = nullptr;
   if (loops && !hopeful) return blank(self, node->dtypes[0], &weir_unknown_shape, joined);
   if (!first) return WEIR_OK;
   weir_shape shape = first->shape;
@@ -127,9 +127,8 @@ static bool can_fold(const weir_shapes *self, const weir_node *node) {
   return !weir_op_was_added(node->op);
 }
 
-static weir_status split_nothing(const weir_call *call, int64_t count, double item_ns,
+static weir_status split_nothing(const weir_call *, int64_t count, double,
                                  weir_range_function *function, void *context) {
-  (void)call, (void)item_ns;
   function(context, 0, count);
   return WEIR_OK;
 }
@@ -153,7 +152,7 @@ static weir_status fold(weir_shapes *self, weir_call *call) {
   for (int i = 0; i < node->output_count; i++) {
     if (!status) status = keep_value(self, node->port + 1 + i, call->outputs[i]);
     weir_tensor_release(call->outputs[i]);
-    call->outputs[i] = NULL;
+    call->outputs[i] = nullptr;
   }
   return forgive(status);
 }
@@ -187,7 +186,7 @@ static weir_status infer_outputs(weir_shapes *self, const weir_node *node, bool 
 
 static weir_status infer(weir_shapes *self, const weir_node *node, bool hopeful) {
   weir_status status = infer_outputs(self, node, hopeful), kept = WEIR_OK;
-  self->mismatches[node->index] = NULL;
+  self->mismatches[node->index] = nullptr;
   if (!status) return WEIR_OK;
   memset(&self->known[node->port + 1], 0, node->output_count * sizeof(weir_tensor *));
   if (status->code == WEIR_INVALID_ARGUMENT)
@@ -252,7 +251,7 @@ weir_status weir_shapes_create(const weir_outline *outline, weir_tensor *const *
   weir_status status = infer_all(*out_shapes, values);
   if (status) {
     weir_shapes_destroy(*out_shapes);
-    *out_shapes = NULL;
+    *out_shapes = nullptr;
   }
   return status;
 }
@@ -281,7 +280,7 @@ weir_status weir_shapes_ask(weir_shapes **shapes, const weir_outline *outline,
   if (output < 0 || output >= node->output_count)
     return WEIR_INVALID("node '%s' has no output %d: it has %d", node->name, output,
                         node->output_count);
-  if (!*shapes) WEIR_TRY(weir_shapes_create(outline, NULL, shapes));
+  if (!*shapes) WEIR_TRY(weir_shapes_create(outline, nullptr, shapes));
   const weir_tensor *known = (*shapes)->known[weir_edge_from(node, output).port];
   if (known) weir_shape_copy(shape, &known->shape);
   return WEIR_OK;

@@ -48,7 +48,7 @@ static weir_status wrong_input_count(const weir_draft_node *node) {
 /* The inputs that are left over by the single ones go to those that stand for several. */
 static weir_status count_inputs(weir_draft *draft, weir_draft_node *node) {
   const weir_argument *arguments = node->base.op->inputs;
-  const struct weir_parameter *parameters = node->signature->inputs, *open = NULL;
+  const struct weir_parameter *parameters = node->signature->inputs, *open = nullptr;
   int64_t left = node->base.input_count;
   int count = 0, shares = 0;
   for (; arguments[count].name; count++) {
@@ -109,7 +109,7 @@ static weir_status check_control_flow(const weir_draft_node *node) {
   const weir_role role = node->base.op->role;
   const weir_attr *limit = role == WEIR_ROLE_ENTER || role == WEIR_ROLE_CALL
                                ? weir_node_attr(&node->base, "parallel_iterations")
-                               : NULL;
+                               : nullptr;
   if (limit && limit->integer < 1)
     return WEIR_INVALID("attribute 'parallel_iterations' must be at least 1, but is %" PRId64,
                         limit->integer);

@@ -20,7 +20,7 @@ weir_status weir_lower(weir_draft *draft);
 weir_status weir_infer_types(weir_draft *draft, const int *order);
 
 /* The functions that a call names, in the order in which its op defines them, with the branches of
- * a Case. `*function` is NULL past the last. */
+ * a Case. `*function` is nullptr past the last. */
 weir_status weir_callee(const weir_draft *draft, const weir_draft_node *call, int index,
                         weir_body **function);
 

@@ -38,14 +38,14 @@ static weir_status open_inside(const char *folder, const char *path, FILE **stre
 
 static void close_shard(model *from) {
   if (from->shard) fclose(from->shard);
-  from->shard = NULL;
+  from->shard = nullptr;
 }
 
 static weir_status open_next_shard(model *from) {
   weir_draft *draft = from->draft;
   const char *folder = draft->folder ? draft->folder : ".", *name;
   close_shard(from);
-  WEIR_TRY(weir_status_prefix(weir_json_text(from->next_path, NULL, &name), "\"paths\": "));
+  WEIR_TRY(weir_status_prefix(weir_json_text(from->next_path, nullptr, &name), "\"paths\": "));
   if (*name == '/' || strstr(name, "://"))
     return WEIR_INVALID("a weight file is named from the model's folder, but got '%s'", name);
   from->next_path = from->next_path->next;
@@ -114,7 +114,7 @@ static weir_status read_quantized(model *from, const cJSON *quantization, weir_t
   if (!half) WEIR_TRY(read_number(quantization, "scale", &scale));
   WEIR_TRY(weir_check_convertible(WEIR_FLOAT32, tensor->dtype));
   const bool whole = !weir_dtype_in(tensor->dtype, WEIR_FLOATS);
-  uint16_t codes[CHUNK] = {0};
+  uint16_t codes[CHUNK] = {};
   for (int64_t i = 0; i < tensor->count; i++) {
     const int at = (int)(i % CHUNK);
     if (!at) WEIR_TRY(read_bytes(from, codes, WEIR_MIN(tensor->count - i, CHUNK) * (2 - narrow)));
@@ -149,7 +149,7 @@ static weir_status read_weight(model *from, const cJSON *weight, const char *nam
   if (index < from->tensors.count) return WEIR_INVALID("the manifest has it twice");
   WEIR_TRY(WEIR_ROOM(&from->tensors));
   WEIR_TRY(dtype == WEIR_STRING ? weir_tensor_create(dtype, &shape, &tensor)
-                                : weir_tensor_allocate(NULL, dtype, &shape, &tensor));
+                                : weir_tensor_allocate(nullptr, dtype, &shape, &tensor));
   from->tensors.items[from->tensors.count++] = tensor;
   if (quantization) return read_quantized(from, quantization, tensor);
   if (dtype == WEIR_STRING) return read_strings(from, tensor);
@@ -163,7 +163,7 @@ static weir_status read_group(model *from, const cJSON *group) {
   const cJSON *weight;
   size_t left = 1;
   close_shard(from);
-  from->path = NULL;
+  from->path = nullptr;
   WEIR_TRY(weir_proto_items(group, "paths", false, &from->next_path));
   WEIR_TRY(weir_proto_items(group, "weights", false, &weight));
   for (; weight; weight = weight->next) {
@@ -171,7 +171,7 @@ static weir_status read_group(model *from, const cJSON *group) {
     WEIR_TRY(weir_status_prefix(weir_proto_text(weight, "name", &name), "a weight's "));
     WEIR_TRY(weir_status_prefix(read_weight(from, weight, name), "weight '%s': ", name));
   }
-  WEIR_TRY(read_some(from, (char[1]){0}, &left));
+  WEIR_TRY(read_some(from, (char[1]){}, &left));
   return left ? WEIR_OK : wrong_size(from, "more");
 }
 
@@ -200,7 +200,7 @@ static weir_status gather_field(weir_json *json, const char *key, void *context)
   cJSON **tree = weir_proto_is(key, "weightsManifest")       ? &from->manifest
                  : weir_proto_is(key, "signature")           ? &from->signature
                  : weir_proto_is(key, "userDefinedMetadata") ? &from->metadata
-                                                             : NULL;
+                                                             : nullptr;
   if (weir_proto_is(key, "modelTopology")) from->topology = *json;
   if (tree && *tree) return WEIR_INVALID("the key '%s' is given twice", key);
   return tree ? weir_json_read(json, tree) : weir_json_skip(json);
@@ -240,7 +240,7 @@ static weir_status read_model(model *from) {
                      "--output_format=tfjs_graph_model model.json FOLDER`"));
   if (from->manifest && !cJSON_IsArray(from->manifest) && !cJSON_IsNull(from->manifest))
     return weir_json_expected("a list as \"weightsManifest\"", from->manifest);
-  for (const cJSON *group = from->manifest ? from->manifest->child : NULL; group;
+  for (const cJSON *group = from->manifest ? from->manifest->child : nullptr; group;
        group = group->next)
     WEIR_TRY(read_group(from, group));
   WEIR_TRY(weir_status_prefix(read_signature(from), "the signature: "));

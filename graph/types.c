@@ -60,7 +60,7 @@ static bool join(variable *older, variable *newer) {
   return true;
 }
 
-#define SET_TEXT(set) set_text(set, (char[160]){0})
+#define SET_TEXT(set) set_text(set, (char[160]){})
 static const char *set_text(unsigned set, char *buffer) {
   for (char *end = buffer; set; set &= set - 1) {
     const char *separator = end == buffer ? "" : set & (set - 1) ? ", " : " or ";
@@ -112,7 +112,7 @@ static weir_status declare(inference *state, const weir_draft_node *node, const 
 typedef struct {
   int index, argument;
   int64_t item;
-  weir_attr *type; /* NULL if the definition gives the dtype. */
+  weir_attr *type; /* nullptr if the definition gives the dtype. */
   weir_dtype dtype;
 } place;
 
@@ -125,7 +125,7 @@ static bool next_input(const weir_draft_node *node, place *at) {
     at->item = 0;
   }
   const struct weir_parameter *parameter = &parameters[at->argument];
-  at->type = parameter->type < 0 ? NULL : type_at(node, parameter->type, at->item);
+  at->type = parameter->type < 0 ? nullptr : type_at(node, parameter->type, at->item);
   at->dtype = parameter->dtype;
   return true;
 }
@@ -163,7 +163,7 @@ static weir_status connect(inference *state, const weir_draft_node *node, const 
     variable fixed = {.clues.allowed = WEIR_TYPE(at.dtype)};
     variable *wanted = at.type ? root(state, at.type->count) : &fixed;
     variable *from =
-        edge->output == WEIR_IMMEDIATE ? NULL : root(state, state->of_port[edge->port]);
+        edge->output == WEIR_IMMEDIATE ? nullptr : root(state, state->of_port[edge->port]);
     const weir_clues *got = from ? &from->clues : &node->inputs[at.index].literal->clues;
     if (!(from ? join(from, wanted) : learn(&wanted->clues, got)))
       return conflict(node, made, &at, wanted->clues.allowed, got->allowed);
@@ -239,7 +239,7 @@ static weir_status place_immediate(inference *state, weir_literal *literal) {
 
 static weir_status settle(inference *state, const weir_draft_node *node, weir_node *made) {
   weir_graph *graph = state->draft->graph;
-  weir_reading how = {0};
+  weir_reading how = {};
   for (int i = 0; i < made->output_count; i++)
     how.dtype = ((weir_dtype *)made->dtypes)[i] =
         dtype_of(state, state->of_port[made->port + 1 + i], &how.guessed);

@@ -161,7 +161,7 @@ static weir_status put_node(const weir_graph *graph, const weir_node *node, FILE
     WEIR_TRY(put_input(&node->inputs[i], i >= node->input_count, stream));
   }
   fputs(weir_edge_count(node) ? "]" : "", stream);
-  WEIR_TRY(put_attrs(node, graph->notes ? graph->notes[node->index] : NULL, stream));
+  WEIR_TRY(put_attrs(node, graph->notes ? graph->notes[node->index] : nullptr, stream));
   if (node->doc) {
     WEIR_TRY(check_text(node->doc, strlen(node->doc)));
     fputs(", \"doc\": ", stream);

@@ -35,7 +35,7 @@ typedef struct {
   int number;
 } name;
 
-static name own_name(const weir_node *node) { return (name){node, NULL, -1}; }
+static name own_name(const weir_node *node) { return (name){node, nullptr, -1}; }
 static name helper(const weir_node *owner, const char *purpose) {
   return (name){owner, purpose, -1};
 }
@@ -124,11 +124,11 @@ static void put_controls(writer *out, const weir_node *node) {
   for (int i = node->input_count; i < weir_edge_count(node); i++) put_edge(out, node, i);
 }
 
-/* A node that feeds this one, back edges aside, or NULL. */
+/* A node that feeds this one, back edges aside, or nullptr. */
 static const weir_node *first_source(const weir_node *node) {
   for (int i = 0; i < weir_edge_count(node); i++)
     if (weir_predecessor(node, i)) return node->inputs[i].node;
-  return NULL;
+  return nullptr;
 }
 
 static int depth_step(const weir_node *node) {
@@ -195,7 +195,7 @@ static bool lacks_data(const weir_node *node) {
 
 static void put_helpers(writer *out, const weir_node *node) {
   const weir_node *anchor = first_source(node);
-  if (depth_of(out, anchor) <= 0) anchor = NULL;
+  if (depth_of(out, anchor) <= 0) anchor = nullptr;
   for (int i = 0; i < weir_edge_count(node); i++) {
     const weir_edge *edge = &node->inputs[i];
     if (edge->output == WEIR_IMMEDIATE)
@@ -208,7 +208,7 @@ static void put_helpers(writer *out, const weir_node *node) {
 
 /* ---- Nodes ---- */
 
-/* What to write in place of an op that TensorFlow would refuse as it stands, or NULL. */
+/* What to write in place of an op that TensorFlow would refuse as it stands, or nullptr. */
 static const char *substitute(const weir_node *node) {
   static const char *const on_integers[][2] = {{"CheckNumerics", "Identity"},
                                                {"CheckNumericsV2", "Identity"},
@@ -218,7 +218,7 @@ static const char *substitute(const weir_node *node) {
   for (int i = 0; i < WEIR_LENGTH(on_integers); i++)
     if (is_op(node, on_integers[i][0]) && weir_dtype_in(dtype_of(node->inputs), WEIR_INTEGERS))
       return on_integers[i][1];
-  return NULL;
+  return nullptr;
 }
 
 /* TensorFlow takes a variable of unknown shape for a scalar, where weir lets `init` decide. */
@@ -258,7 +258,7 @@ static weir_status put_attrs(writer *out, const weir_node *node) {
 }
 
 static weir_status put_notes(writer *out, const weir_node *node) {
-  const weir_note *note = out->graph->notes ? out->graph->notes[node->index] : NULL;
+  const weir_note *note = out->graph->notes ? out->graph->notes[node->index] : nullptr;
   if (node->doc) put_attr(out, WEIR_DOC_ATTR, WEIR_ATTR_STRING, (weir_attr){.text = node->doc});
   for (; note; note = note->next) {
     const char *key;
@@ -290,7 +290,7 @@ static weir_status put_node(writer *out, const weir_node *node) {
 
 static void put_targets(writer *out, const char *purpose, weir_edges targets) {
   if (!targets.count) return;
-  open_node(out, helper(NULL, purpose), "NoOp");
+  open_node(out, helper(nullptr, purpose), "NoOp");
   for (int i = 0; i < targets.count; i++)
     put_input(out, own_name(targets.items[i].node), WEIR_NODE_ITSELF);
   close_node(out);
@@ -310,7 +310,7 @@ static ssize_t append(void *context, const char *bytes, size_t size) {
 }
 
 static weir_status put_about(writer *out) {
-  text about = {0};
+  text about = {};
   FILE *stream = fopencookie(&about, "w", (cookie_io_functions_t){.write = append});
   if (!stream) return &weir_out_of_memory;
   weir_status status = weir_write_native(out->graph, false, stream);
@@ -318,7 +318,7 @@ static weir_status put_about(writer *out) {
   const bool failed = ferror(stream);
   if (fclose(stream) || failed) status = weir_status_first(status, &weir_out_of_memory);
   if (!status) {
-    open_node(out, helper(NULL, "about"), "NoOp");
+    open_node(out, helper(nullptr, "about"), "NoOp");
     put_attr(out, WEIR_ABOUT_ATTR, WEIR_ATTR_STRING, (weir_attr){.text = about.items});
     close_node(out);
   }

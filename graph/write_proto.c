@@ -13,7 +13,7 @@ void weir_write_base64(const void *bytes, size_t size, FILE *stream) {
   putc_unlocked('"', stream);
   for (size_t at = 0; at < size; at += 3) {
     const size_t taken = WEIR_MIN(size - at, 3);
-    unsigned char three[3] = {0};
+    unsigned char three[3] = {};
     memcpy(three, (const char *)bytes + at, taken);
     const unsigned bits = three[0] << 16 | three[1] << 8 | three[2];
     for (size_t i = 0; i < 4; i++)

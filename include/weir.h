@@ -6,7 +6,9 @@
  * release, and is NULL after a failure. Every destroy, release and free takes NULL.
  *
  * Threads. Graphs and filled tensors may be shared freely. A session, with its plans and runs,
- * belongs to one thread at a time. */
+ * belongs to one thread at a time.
+ *
+ * The library is C23, but this header leaves the choice of C or C++ standard to your program. */
 #ifndef WEIR_H
 #define WEIR_H
 
@@ -53,8 +55,8 @@ typedef const weir_error *weir_status;
     if (weir_tried) return weir_tried; \
   } while (0)
 
-__attribute__((format(printf, 2, 3), returns_nonnull, cold)) weir_status weir_fail(
-    weir_code code, const char *format, ...);
+__attribute__((format(printf, 2, 3), returns_nonnull,
+               cold)) weir_status weir_fail(weir_code code, const char *format, ...);
 void weir_status_free(weir_status status);
 const char *weir_code_name(weir_code code); /* "InvalidArgument", as TensorFlow spells it. */
 

@@ -1,4 +1,6 @@
 /* array.c: the ops that reorder, repeat, join and divide whole tensors. */
+#include <stdckdint.h>
+
 #include "ops/strided.h"
 
 static weir_status transpose(const weir_call *call, weir_shape *shape, weir_walk *walk) {
@@ -29,7 +31,7 @@ static weir_status tile(const weir_call *call, weir_shape *shape, weir_walk *wal
     const int64_t size = from->dims[i], times = shape->dims[i];
     if (size < 0)
       shape->dims[i] = times ? WEIR_UNKNOWN : 0;
-    else if (__builtin_mul_overflow(size, times, &shape->dims[i]))
+    else if (ckd_mul(&shape->dims[i], size, times))
       return WEIR_INVALID("%" PRId64 " times dimension %d of shape %s is too large to count", times,
                           i, WEIR_SHAPE_TEXT(from));
     if (!walk) continue;
@@ -153,7 +155,7 @@ static weir_status concat_shape(const weir_call *call, int output, weir_shape *s
         *size = WEIR_MAX(*size, next->dims[i]);
       else if (*size < 0 || next->dims[i] < 0)
         *size = WEIR_UNKNOWN;
-      else if (__builtin_add_overflow(*size, next->dims[i], size))
+      else if (ckd_add(size, *size, next->dims[i]))
         return WEIR_INVALID("the sizes along axis %d add up to more than can be counted", axis);
     }
   }
@@ -183,8 +185,7 @@ static weir_status pack_kernel(weir_call *call) {
   return join(call, call->node->input_count, weir_call_attr(call, "axis")->integer);
 }
 
-static weir_status split_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status split_shape(const weir_call *call, int, weir_shape *shape) {
   const weir_shape *from = &call->inputs[1]->shape;
   const int pieces = call->node->output_count;
   if (!pieces) return WEIR_INVALID("num_split must be at least 1");
@@ -209,8 +210,7 @@ static int64_t split_cost(const weir_call *call) {
   return call->inputs[0]->count ? divide_cost(call, 1, weir_index_at(call->inputs[0], 0)) : 0;
 }
 
-static weir_status unpack_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status unpack_shape(const weir_call *call, int, weir_shape *shape) {
   const weir_shape *from = &call->inputs[0]->shape;
   int axis;
   WEIR_TRY(weir_axis_resolve(weir_call_attr(call, "axis")->integer, from->rank, &axis));
@@ -280,5 +280,5 @@ const weir_op weir_array_ops[] = {
      .attrs = {WEIR_MOVABLE_ATTR("T"), WEIR_INDEX_ATTR("Tidx")},
      WEIR_REARRANGES(broadcast),
      .flags = WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

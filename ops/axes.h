@@ -1,6 +1,6 @@
 /* axes.h: reading the axes, sizes and indices that ops take as inputs.
  *
- * These serve shape functions, so a dimension may be unknown and an input's data may be NULL. */
+ * These serve shape functions, so a dimension may be unknown and an input's data may be nullptr. */
 #ifndef WEIR_OPS_AXES_H
 #define WEIR_OPS_AXES_H
 
@@ -38,9 +38,8 @@ static inline weir_status weir_axis_resolve(int64_t given, int rank, int *axis) 
 }
 
 /* An error that says what the input must be, such as "a scalar", and what shape it has. */
-__attribute__((returns_nonnull, cold)) weir_status weir_bad_input_shape(const weir_call *call,
-                                                                        int input,
-                                                                        const char *wanted);
+[[gnu::returns_nonnull, gnu::cold]] weir_status weir_bad_input_shape(const weir_call *call,
+                                                                     int input, const char *wanted);
 
 /* Fails if the input is sure not to have one element, or has a rank over `most_rank`. */
 static inline weir_status weir_expect_single(const weir_call *call, int input, int most_rank) {

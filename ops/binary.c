@@ -4,7 +4,7 @@
 #include "ops/variant.h"
 
 #define DIFFERENCE (WEIR_WRAPS(x) - WEIR_WRAPS(y))
-#define IS_NAN(x) __builtin_isnan(_Generic(x, float : (x), double : (x), default : 0.0F))
+#define IS_NAN(x) __builtin_isnan(_Generic(x, float: (x), double: (x), default: 0.0F))
 
 WEIR_ELEMENTWISE(weir_add, 2, NUMBER, SAME, WEIR_LIGHT, WEIR_WRAPS(x) + WEIR_WRAPS(y));
 WEIR_ELEMENTWISE(weir_subtract, 2, NUMBER, SAME, WEIR_LIGHT, DIFFERENCE);
@@ -131,5 +131,5 @@ const weir_op weir_binary_ops[] = {
      .outputs = {{"output", "T"}},
      .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS), {"data_format", WEIR_ATTR_STRING, "\"NHWC\""}},
      WEIR_COMPUTED_BY(weir_add, weir_bias_shape, bias_kernel)},
-    {0},
+    {},
 };

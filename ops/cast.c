@@ -134,5 +134,5 @@ const weir_op weir_cast_ops[] = {
                [DESTINATION] = WEIR_ANY_TYPE_ATTR("DstT"),
                [TRUNCATE] = {"Truncate", WEIR_ATTR_BOOL, "false"}},
      WEIR_COMPUTED_BY(weir_casts[0], weir_shape_of_input, cast_kernel)},
-    {0},
+    {},
 };

@@ -24,5 +24,5 @@ const weir_op weir_classify_ops[] = {
                   "Tells which elements are neither NaN nor infinite."),
     WEIR_UNARY_OP("IsNan", is_nan, WEIR_NUMBERS, "bool", "Tells which elements are NaN."),
     WEIR_UNARY_OP("IsInf", is_infinite, WEIR_NUMBERS, "bool", "Tells which elements are infinite."),
-    {0},
+    {},
 };

@@ -36,33 +36,36 @@ static weir_status switch_shape(const weir_call *call, int output, weir_shape *s
   return weir_shape_of_input(call, output, shape);
 }
 
-#define SWITCH(op_name, other_name, by_reference, text)                                   \
-  {                                                                                       \
-    .name = (op_name), .alias = (other_name), .doc = (text),                              \
-    .inputs = {{"data", "T", .reference = (by_reference)}, {"pred", "bool"}},             \
-    .outputs = {{"output_false", "T", .reference = (by_reference)},                       \
-                {"output_true", "T", .reference = (by_reference)}},                       \
-    .attrs = {WEIR_ANY_TYPE_ATTR("T")}, .shape = switch_shape, .flags = WEIR_OP_ANY_RANK, \
-    .role = WEIR_ROLE_SWITCH                                                              \
-  }
+#define SWITCH(op_name, other_name, by_reference, text)                      \
+  {.name = (op_name),                                                        \
+   .alias = (other_name),                                                    \
+   .doc = (text),                                                            \
+   .inputs = {{"data", "T", .reference = (by_reference)}, {"pred", "bool"}}, \
+   .outputs = {{"output_false", "T", .reference = (by_reference)},           \
+               {"output_true", "T", .reference = (by_reference)}},           \
+   .attrs = {WEIR_ANY_TYPE_ATTR("T")},                                       \
+   .shape = switch_shape,                                                    \
+   .flags = WEIR_OP_ANY_RANK,                                                \
+   .role = WEIR_ROLE_SWITCH}
 
-#define ENTER(op_name, by_reference, text)                                                    \
-  {                                                                                           \
-    .name = (op_name), .doc = (text), .inputs = {{"data", "T", .reference = (by_reference)}}, \
-    .outputs = {{"output", "T", .reference = (by_reference)}},                                \
-    .attrs = {WEIR_ANY_TYPE_ATTR("T"),                                                        \
-              {"frame_name", WEIR_ATTR_STRING},                                               \
-              {"is_constant", WEIR_ATTR_BOOL, "false"},                                       \
-              {"parallel_iterations", WEIR_ATTR_INT, "10"}},                                  \
-    .role = WEIR_ROLE_ENTER                                                                   \
-  }
+#define ENTER(op_name, by_reference, text)                    \
+  {.name = (op_name),                                         \
+   .doc = (text),                                             \
+   .inputs = {{"data", "T", .reference = (by_reference)}},    \
+   .outputs = {{"output", "T", .reference = (by_reference)}}, \
+   .attrs = {WEIR_ANY_TYPE_ATTR("T"),                         \
+             {"frame_name", WEIR_ATTR_STRING},                \
+             {"is_constant", WEIR_ATTR_BOOL, "false"},        \
+             {"parallel_iterations", WEIR_ATTR_INT, "10"}},   \
+   .role = WEIR_ROLE_ENTER}
 
-#define PASS_ON(op_name, op_role, input, by_reference, text)                                       \
-  {                                                                                                \
-    .name = (op_name), .doc = (text), .inputs = {{input, "T", .reference = (by_reference)}},       \
-    .outputs = {{"output", "T", .reference = (by_reference)}}, .attrs = {WEIR_ANY_TYPE_ATTR("T")}, \
-    .role = (op_role)                                                                              \
-  }
+#define PASS_ON(op_name, op_role, input, by_reference, text)  \
+  {.name = (op_name),                                         \
+   .doc = (text),                                             \
+   .inputs = {{input, "T", .reference = (by_reference)}},     \
+   .outputs = {{"output", "T", .reference = (by_reference)}}, \
+   .attrs = {WEIR_ANY_TYPE_ATTR("T")},                        \
+   .role = (op_role)}
 
 const weir_op weir_control_ops[] = {
     SWITCH("Switch", "SwitchCond", false,
@@ -87,10 +90,10 @@ const weir_op weir_control_ops[] = {
      .attrs = {WEIR_TYPE_LIST_ATTR("T")},
      .role = WEIR_ROLE_FORWARD},
     PASS_ON("StopGradient", WEIR_ROLE_FORWARD, "input", false, "Passes its input on."),
-    SWITCH("RefSwitch", NULL, true, "A Switch for a reference to a variable, set or not."),
+    SWITCH("RefSwitch", nullptr, true, "A Switch for a reference to a variable, set or not."),
     PASS_ON("RefIdentity", WEIR_ROLE_FORWARD, "input", true,
             "Passes on a reference to a variable, set or not."),
-    {0},
+    {},
 };
 
 const weir_op weir_loop_ops[] = {
@@ -113,5 +116,5 @@ const weir_op weir_loop_ops[] = {
      .flags = WEIR_OP_ANY_RANK,
      .role = WEIR_ROLE_SWITCH},
     ENTER("RefEnter", true, "An Enter for a reference to a variable, set or not."),
-    {0},
+    {},
 };

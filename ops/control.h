@@ -13,7 +13,7 @@ bool weir_passes_on(const weir_node *node, int input, int output);
 bool weir_enter_is_constant(const weir_node *node);
 weir_tensor *weir_const_value(const weir_node *node);
 bool weir_is_placeholder(const weir_node *node);
-/* The shape that a feed of the node must have, or NULL for any. */
+/* The shape that a feed of the node must have, or nullptr for any. */
 const weir_shape *weir_shape_to_feed(const weir_node *node);
 
 #endif

@@ -82,7 +82,7 @@ WEIR_INLINE weir_status make_output(weir_call *call, const weir_shape *shape) {
 }
 
 static weir_status run_scalars(weir_call *call, weir_quick *quick) {
-  weir_slot slots[4] = {0};
+  weir_slot slots[4] = {};
   for (int i = 0; i < call->node->input_count; i++)
     memcpy(slots[i + 1].bytes, call->inputs[i]->data, weir_tensor_bytes(call->inputs[i]));
   const weir_instruction at = {quick, 0, {sizeof *slots, 2 * sizeof *slots, 3 * sizeof *slots}};
@@ -95,8 +95,8 @@ static weir_status run_scalars(weir_call *call, weir_quick *quick) {
 /* Each input is a scalar, or is like `model`. */
 WEIR_INLINE weir_status run_small(weir_call *call, int arity, weir_loop *loop,
                                   const weir_tensor *model) {
-  _Alignas(64) char repeated[3][MOST_SMALL * sizeof(int64_t)];
-  const void *operands[3] = {0};
+  alignas(64) char repeated[3][MOST_SMALL * sizeof(int64_t)];
+  const void *operands[3] = {};
   for (int i = 0; i < arity; i++) {
     const weir_tensor *input = call->inputs[i];
     operands[i] = input->data;
@@ -152,7 +152,7 @@ WEIR_INLINE weir_status run_node(weir_call *call, int arity) {
     WEIR_TRY(node->op->shape(call, 0, &shape));
   const weir_routine *formula = &formulas_of(node)->formulas[dtype];
   if (!plain || model->count > MOST_SMALL || !formula->loops || dtype == WEIR_STRING)
-    return run_tiles(call, plain ? &model->shape : &shape, -1, NULL);
+    return run_tiles(call, plain ? &model->shape : &shape, -1, nullptr);
   if (!model->shape.rank) return run_scalars(call, formula->quick);
   return run_small(call, arity, formula->loops[weir_vector_level()], model);
 }
@@ -188,7 +188,7 @@ int64_t weir_elementwise_cost(const weir_call *call) {
     broadcasts |= input->shape.rank && !weir_shape_equal(&input->shape, &first->shape);
   }
   if (broadcasts) {
-    weir_shape shape = {0};
+    weir_shape shape = {};
     for (int i = 0; broadcasts && i < call->node->input_count; i++)
       broadcasts = weir_shape_broadcast(&shape, &call->inputs[i]->shape);
     if (broadcasts) count = WEIR_MIN(weir_shape_count(&shape), INT64_MAX >> 8);
@@ -209,7 +209,7 @@ bool weir_fusable(const weir_node *node) {
 weir_quick *weir_quick_of(const weir_node *node) {
   if (node->op->kernel == weir_to_bool_kernel)
     return weir_casts[WEIR_BOOL].formulas[operand_dtype(node)].quick;
-  return weir_fusable(node) ? formulas_of(node)->formulas[operand_dtype(node)].quick : NULL;
+  return weir_fusable(node) ? formulas_of(node)->formulas[operand_dtype(node)].quick : nullptr;
 }
 
 /* Lets an op that does not broadcast refuse a scalar beside a tensor. */
@@ -258,7 +258,7 @@ static weir_status run_steps(weir_call *call, weir_fusion *fusion, int count,
           steps[i].operands[j] < 0 ? results[~steps[i].operands[j]] : steps[i].operands[j];
     results[i] =
         weir_tiles_step(&tiles, formulas_of(node), operands, node->input_count, node->dtypes[0]);
-    if (steps[i].output >= 0) call->outputs[steps[i].output] = NULL;
+    if (steps[i].output >= 0) call->outputs[steps[i].output] = nullptr;
   }
   for (int i = 0; i < count; i++) {
     fusion->failed = steps[i].node;
@@ -267,7 +267,7 @@ static weir_status run_steps(weir_call *call, weir_fusion *fusion, int count,
   WEIR_TRY(weir_tiles_run(&tiles, call));
   for (int i = 0; i < count; i++)
     if (tiles.failed <= results[i]) return failure_of(fusion->failed = steps[i].node);
-  fusion->failed = NULL;
+  fusion->failed = nullptr;
   return WEIR_OK;
 }
 

@@ -32,18 +32,20 @@ const weir_elementwise *weir_cast_of(const weir_node *node);
   .elementwise = &(formulas), .shape = (shape_function), .kernel = (kernel_function), \
   .cost = weir_elementwise_cost
 
-#define WEIR_UNARY_OP(op_name, formulas, dtypes, result, text)                            \
-  {                                                                                       \
-    .name = (op_name), .doc = (text), .inputs = {{"x", "T"}}, .outputs = {{"y", result}}, \
-    .attrs = {WEIR_TYPE_ATTR("T", dtypes)},                                               \
-    WEIR_COMPUTED_BY(formulas, weir_shape_of_input, weir_elementwise_kernel)              \
-  }
+#define WEIR_UNARY_OP(op_name, formulas, dtypes, result, text) \
+  {.name = (op_name),                                          \
+   .doc = (text),                                              \
+   .inputs = {{"x", "T"}},                                     \
+   .outputs = {{"y", result}},                                 \
+   .attrs = {WEIR_TYPE_ATTR("T", dtypes)},                     \
+   WEIR_COMPUTED_BY(formulas, weir_shape_of_input, weir_elementwise_kernel)}
 
-#define WEIR_BINARY_OP(op_name, formulas, dtypes, result, text)               \
-  {                                                                           \
-    .name = (op_name), .doc = (text), .inputs = {{"x", "T"}, {"y", "T"}},     \
-    .outputs = {{"z", result}}, .attrs = {WEIR_TYPE_ATTR("T", dtypes)},       \
-    WEIR_COMPUTED_BY(formulas, weir_broadcast_shape, weir_elementwise_kernel) \
-  }
+#define WEIR_BINARY_OP(op_name, formulas, dtypes, result, text) \
+  {.name = (op_name),                                           \
+   .doc = (text),                                               \
+   .inputs = {{"x", "T"}, {"y", "T"}},                          \
+   .outputs = {{"z", result}},                                  \
+   .attrs = {WEIR_TYPE_ATTR("T", dtypes)},                      \
+   WEIR_COMPUTED_BY(formulas, weir_broadcast_shape, weir_elementwise_kernel)}
 
 #endif

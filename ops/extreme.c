@@ -35,68 +35,68 @@ typedef void finder(int64_t *found, const void *data, int64_t count, int64_t len
 
 /* `keep` is the sign that leaves a key as it is. Where a length is no multiple of a step, the last
  * step overlaps the one before it. NOLINTBEGIN(bugprone-macro-parentheses): T and Key are types. */
-#define FINDER(name, T, Key, key_of, keep, lowest)                                                 \
-  WEIR_INLINE Key name##_top(const T *in, int64_t length, Key sign) {                              \
-    Key lanes[LANES];                                                                              \
-    SIMD for (int j = 0; j < LANES; j++) lanes[j] = lowest;                                        \
-    for (int64_t i = 0;; i = WEIR_MIN(i + LANES, length - LANES)) {                                \
-      SIMD for (int j = 0; j < LANES; j++) {                                                       \
-        const Key key = (Key)key_of(in[i + j], sign), old = lanes[j];                              \
-        lanes[j] = key > old ? key : old;                                                          \
-      }                                                                                            \
-      if (i == length - LANES) break;                                                              \
-    }                                                                                              \
-    HALVE(16);                                                                                     \
-    HALVE(8);                                                                                      \
-    HALVE(4);                                                                                      \
-    HALVE(2);                                                                                      \
-    return WEIR_MAX(lanes[1], lanes[0]);                                                           \
-  }                                                                                                \
-  WEIR_INLINE int64_t name##_row(const T *in, int64_t length, Key sign) {                          \
-    Key best = lowest;                                                                             \
-    int64_t place = -1;                                                                            \
-    for (int64_t begin = 0; begin < length; begin += STRETCH) {                                    \
-      const Key top = name##_top(in + begin, WEIR_MIN(STRETCH, length - begin), sign);             \
-      if (top > best) best = top, place = begin;                                                   \
-    }                                                                                              \
-    if (place < 0) return 0;                                                                       \
-    const int size = (int)WEIR_MIN(STRETCH, length - place);                                       \
-    int first = size;                                                                              \
-    for (int j = 0; j < size; j++)                                                                 \
-      first = WEIR_MIN(first, (Key)key_of(in[place + j], sign) == best ? j : size);                \
-    return place + first;                                                                          \
-  }                                                                                                \
-  WEIR_INLINE void name##_columns(int64_t *found, const T *in, int64_t count, int64_t length,      \
-                                  int64_t step, Key sign) {                                        \
-    const int64_t abreast =                                                                        \
-        count == step && count * ABREAST <= TILE && length >= 4 * ABREAST ? ABREAST : 1;           \
-    Key best[TILE];                                                                                \
-    for (int64_t j = 0; j < count * abreast; j++) best[j] = lowest, found[j] = 0;                  \
-    for (int64_t i = 0; i < length; i += abreast) {                                                \
-      const int64_t row = WEIR_MIN(i, length - abreast);                                           \
-      SIMD for (int64_t j = 0; j < count * abreast; j++) {                                         \
-        const Key key = (Key)key_of(in[row * step + j], sign), old = best[j];                      \
-        const int64_t place = found[j];                                                            \
-        found[j] = WEIR_MAX(place, -(int64_t)(key > old) & row); /* With no branch. */             \
-        best[j] = key > old ? key : old;                                                           \
-      }                                                                                            \
-    }                                                                                              \
-    for (int64_t other = count; other < count * abreast; other++) {                                \
-      const int64_t j = other % count, place = found[other] + other / count;                       \
-      if (best[other] > best[j] || (best[other] == best[j] && place < found[j]))                   \
-        best[j] = best[other], found[j] = place;                                                   \
-    }                                                                                              \
-  }                                                                                                \
-  WEIR_VECTORIZED(void, name,                                                                      \
-                  (int64_t * found, const void *data, int64_t count, int64_t length, int64_t step, \
-                   bool smallest),                                                                 \
-                  (found, data, count, length, step, smallest)) {                                  \
-    const Key sign = smallest ? -1 : keep;                                                         \
-    if (step > 1 || length < LANES)                                                                \
-      name##_columns(found, data, count, length, step, sign);                                      \
-    else                                                                                           \
-      for (int64_t j = 0; j < count; j++)                                                          \
-        found[j] = name##_row((const T *)data + j * length, length, sign);                         \
+#define FINDER(name, T, Key, key_of, keep, lowest)                                                \
+  WEIR_INLINE Key name##_top(const T *in, int64_t length, Key sign) {                             \
+    Key lanes[LANES];                                                                             \
+    SIMD for (int j = 0; j < LANES; j++) lanes[j] = lowest;                                       \
+    for (int64_t i = 0;; i = WEIR_MIN(i + LANES, length - LANES)) {                               \
+      SIMD for (int j = 0; j < LANES; j++) {                                                      \
+        const Key key = (Key)key_of(in[i + j], sign), old = lanes[j];                             \
+        lanes[j] = key > old ? key : old;                                                         \
+      }                                                                                           \
+      if (i == length - LANES) break;                                                             \
+    }                                                                                             \
+    HALVE(16);                                                                                    \
+    HALVE(8);                                                                                     \
+    HALVE(4);                                                                                     \
+    HALVE(2);                                                                                     \
+    return WEIR_MAX(lanes[1], lanes[0]);                                                          \
+  }                                                                                               \
+  WEIR_INLINE int64_t name##_row(const T *in, int64_t length, Key sign) {                         \
+    Key best = lowest;                                                                            \
+    int64_t place = -1;                                                                           \
+    for (int64_t begin = 0; begin < length; begin += STRETCH) {                                   \
+      const Key top = name##_top(in + begin, WEIR_MIN(STRETCH, length - begin), sign);            \
+      if (top > best) best = top, place = begin;                                                  \
+    }                                                                                             \
+    if (place < 0) return 0;                                                                      \
+    const int size = (int)WEIR_MIN(STRETCH, length - place);                                      \
+    int first = size;                                                                             \
+    for (int j = 0; j < size; j++)                                                                \
+      first = WEIR_MIN(first, (Key)key_of(in[place + j], sign) == best ? j : size);               \
+    return place + first;                                                                         \
+  }                                                                                               \
+  WEIR_INLINE void name##_columns(int64_t *found, const T *in, int64_t count, int64_t length,     \
+                                  int64_t step, Key sign) {                                       \
+    const int64_t abreast =                                                                       \
+        count == step && count * ABREAST <= TILE && length >= 4 * ABREAST ? ABREAST : 1;          \
+    Key best[TILE];                                                                               \
+    for (int64_t j = 0; j < count * abreast; j++) best[j] = lowest, found[j] = 0;                 \
+    for (int64_t i = 0; i < length; i += abreast) {                                               \
+      const int64_t row = WEIR_MIN(i, length - abreast);                                          \
+      SIMD for (int64_t j = 0; j < count * abreast; j++) {                                        \
+        const Key key = (Key)key_of(in[row * step + j], sign), old = best[j];                     \
+        const int64_t place = found[j];                                                           \
+        found[j] = WEIR_MAX(place, -(int64_t)(key > old) & row); /* With no branch. */            \
+        best[j] = key > old ? key : old;                                                          \
+      }                                                                                           \
+    }                                                                                             \
+    for (int64_t other = count; other < count * abreast; other++) {                               \
+      const int64_t j = other % count, place = found[other] + other / count;                      \
+      if (best[other] > best[j] || (best[other] == best[j] && place < found[j]))                  \
+        best[j] = best[other], found[j] = place;                                                  \
+    }                                                                                             \
+  }                                                                                               \
+  WEIR_VECTORIZED(void, name,                                                                     \
+                  (int64_t *found, const void *data, int64_t count, int64_t length, int64_t step, \
+                   bool smallest),                                                                \
+                  (found, data, count, length, step, smallest)) {                                 \
+    const Key sign = smallest ? -1 : keep;                                                        \
+    if (step > 1 || length < LANES)                                                               \
+      name##_columns(found, data, count, length, step, sign);                                     \
+    else                                                                                          \
+      for (int64_t j = 0; j < count; j++)                                                         \
+        found[j] = name##_row((const T *)data + j * length, length, sign);                        \
   }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -136,7 +136,7 @@ static void search_tiles(void *context, int64_t begin, int64_t end) {
     const size_t size = weir_dtypes[input->dtype].size;
     const void *data = (const char *)input->data + first * size;
     int64_t found[TILE], step = job->inner;
-    _Alignas(64) char turned[(TILE_ELEMENTS + LANES) * sizeof(int64_t)];
+    alignas(64) char turned[(TILE_ELEMENTS + LANES) * sizeof(int64_t)];
     if (step == 1 && job->length < LANES) { /* Short rows fill the vectors only as columns. */
       weir_turn(turned, data, count, job->length, size);
       data = turned;
@@ -162,8 +162,7 @@ static weir_status extreme_layout(const weir_call *call, weir_shape *shape, int 
   return WEIR_OK;
 }
 
-weir_status weir_extreme_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+weir_status weir_extreme_shape(const weir_call *call, int, weir_shape *shape) {
   int axis;
   return extreme_layout(call, shape, &axis);
 }

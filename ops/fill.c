@@ -15,8 +15,7 @@ static weir_status fill_output(weir_call *call, const void *element) {
   return weir_walk_copy(call, &walk, weir_dtypes[result->dtype].size, element, result->data);
 }
 
-static weir_status fill_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status fill_shape(const weir_call *call, int, weir_shape *shape) {
   WEIR_TRY(weir_expect_single(call, 1, 1));
   return weir_shape_input(call, 0, 0, shape);
 }
@@ -31,14 +30,14 @@ static weir_status zeros_like_kernel(weir_call *call) {
 }
 
 static weir_status ones_like_kernel(weir_call *call) {
-  _Alignas(double) char one[sizeof(double)];
+  alignas(double) char one[sizeof(double)];
   WEIR_TRY(weir_convert_integer(call->node->dtypes[0], one, 0, 1));
   return fill_output(call, one);
 }
 
 /* Range counts and steps in the arithmetic of its own dtype, as TensorFlow does. */
 static double rounded(weir_dtype dtype, double value) {
-  _Alignas(double) char element[sizeof(double)];
+  alignas(double) char element[sizeof(double)];
   weir_store_float(dtype, element, 0, value);
   return weir_load_number(dtype, element, 0);
 }
@@ -72,8 +71,7 @@ static weir_status count_floats(weir_tensor *const *inputs, uint64_t *count) {
   return WEIR_OK;
 }
 
-static weir_status range_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status range_shape(const weir_call *call, int, weir_shape *shape) {
   weir_tensor *const *inputs = call->inputs;
   for (int i = 0; i < 3; i++) WEIR_TRY(weir_expect_single(call, i, 1));
   if (inputs[2]->data && weir_tensor_number(inputs[2], 0) == 0)
@@ -128,8 +126,7 @@ static weir_status range_kernel(weir_call *call) {
 static const weir_checker not_zero = WEIR_CHECK_NEGATIVE | WEIR_CHECK_POSITIVE | WEIR_CHECK_NAN;
 enum { BLOCK = 1024 };
 
-static weir_status where_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status where_shape(const weir_call *call, int, weir_shape *shape) {
   const weir_tensor *input = call->inputs[0];
   if (!input->shape.rank) return weir_bad_input_shape(call, 0, "at least a vector");
   shape->rank = 2;
@@ -149,7 +146,7 @@ static int list_nonzero(const weir_tensor *input, int64_t begin, int count, int 
     T bits;                                                         \
     memcpy(&bits, (const T *)input->data + begin + i, sizeof bits); \
     offsets[found] = i;                                             \
-    found += (bits & (T)((T)-1 >> sign_bits)) != 0;                 \
+    found += (bits & (T)((T) - 1 >> sign_bits)) != 0;               \
   }                                                                 \
   return (int)found
   switch (weir_dtypes[input->dtype].size) {
@@ -166,7 +163,7 @@ static weir_status where_kernel(weir_call *call) {
   const int last = input->shape.rank - 1;
   const int64_t *dims = input->shape.dims, width = dims[last];
   int64_t *out = call->outputs[0]->data;
-  int64_t position[WEIR_MAX_RANK] = {0}, row_start = 0; /* Of the latest row with a match. */
+  int64_t position[WEIR_MAX_RANK] = {}, row_start = 0; /* Of the latest row with a match. */
   int found = 1;
   for (int64_t begin = 0; begin < input->count; begin += BLOCK) {
     int offsets[BLOCK];
@@ -230,5 +227,5 @@ const weir_op weir_fill_ops[] = {
      .kernel = where_kernel,
      .cost = where_cost,
      .flags = WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

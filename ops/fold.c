@@ -152,7 +152,7 @@ void weir_fold_rows(const weir_fold *fold, weir_dtype dtype, void *totals, const
     return;
   }
   /* Short rows fill the vectors only as columns. The order of each total is the same. */
-  _Alignas(64) char turned[16384];
+  alignas(64) char turned[16384];
   const size_t size = weir_dtypes[dtype].size, total_size = weir_dtypes[fold->total_dtype].size;
   const int64_t most = (int64_t)(sizeof turned / size / length) & -64;
   for (int64_t row = 0; row < count; row += most) {

@@ -35,8 +35,7 @@ typedef struct weir_elementwise {
 #define WEIR_LIGHT 0.06 /* The time of an op that only waits for the cache. */
 
 /* An integer as the unsigned one in which overflow wraps. A float stays as it is. */
-#define WEIR_WRAPS(x) \
-  _Generic(+(x), int32_t : (uint32_t)(x), int64_t : (uint64_t)(x), default : (x))
+#define WEIR_WRAPS(x) _Generic(+(x), int32_t: (uint32_t)(x), int64_t: (uint64_t)(x), default: (x))
 
 /* Writes all eight bytes of a slot, as the processor stalls on a load that is wider than the store
  * before it. */
@@ -76,7 +75,7 @@ WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size
     weir_slot *out = WEIR_SLOT(slots, at->output);                                                 \
     const weir_slot *a = WEIR_SLOT(slots, at->inputs[0]);                                          \
     const weir_slot *b = WEIR_SLOT(slots, at->inputs[(arity) / 2]);                                \
-    const weir_slot *c = WEIR_SLOT(slots, at->inputs[(arity)-1]);                                  \
+    const weir_slot *c = WEIR_SLOT(slots, at->inputs[(arity) - 1]);                                \
     X x;                                                                                           \
     T y, z;                                                                                        \
     if (__builtin_expect(!!((uintptr_t)out->tensor | (uintptr_t)a->tensor | (uintptr_t)b->tensor | \
@@ -88,7 +87,7 @@ WEIR_INLINE void weir_slot_store(weir_slot *slot, const void *value, size_t size
     memcpy(&z, c->bytes, sizeof z);                                                                \
     if (fails) return at;                                                                          \
     const R result = (R)(formula);                                                                 \
-    weir_slot_store(out, &result, sizeof result, _Generic(result, float : true, default : false)); \
+    weir_slot_store(out, &result, sizeof result, _Generic(result, float: true, default: false));   \
     return weir_quick_continue(at + 1, slots, fuel);                                               \
   }
 

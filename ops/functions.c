@@ -2,56 +2,51 @@
  * helper that they leave behind has a kernel. */
 #include "ops/elementwise.h"
 
-#define FUNCTION_ATTR(name) \
-  { name, WEIR_ATTR_FUNCTION }
-#define UNUSED_TEXT_ATTR(name) \
-  { name, WEIR_ATTR_STRING, "\"\"" }
-#define OUTPUT_SHAPES_ATTR \
-  { "output_shapes", WEIR_ATTR_SHAPE, "[]", .list = true }
+#define FUNCTION_ATTR(name) {name, WEIR_ATTR_FUNCTION}
+#define UNUSED_TEXT_ATTR(name) {name, WEIR_ATTR_STRING, "\"\""}
+#define OUTPUT_SHAPES_ATTR {"output_shapes", WEIR_ATTR_SHAPE, "[]", .list = true}
 
-#define IF(op_name, text)                                                              \
-  {                                                                                    \
-    .name = (op_name), .doc = (text), .inputs = {{"cond", "Tcond"}, {"input", "Tin"}}, \
-    .outputs = {{"output", "Tout"}},                                                   \
-    .attrs = {WEIR_ANY_TYPE_ATTR("Tcond"),  WEIR_TYPE_LIST_ATTR("Tin"),                \
-              WEIR_TYPE_LIST_ATTR("Tout"),  FUNCTION_ATTR("then_branch"),              \
-              FUNCTION_ATTR("else_branch"), OUTPUT_SHAPES_ATTR},                       \
-    .role = WEIR_ROLE_CALL                                                             \
-  }
+#define IF(op_name, text)                                                                          \
+  {.name = (op_name),                                                                              \
+   .doc = (text),                                                                                  \
+   .inputs = {{"cond", "Tcond"}, {"input", "Tin"}},                                                \
+   .outputs = {{"output", "Tout"}},                                                                \
+   .attrs = {WEIR_ANY_TYPE_ATTR("Tcond"), WEIR_TYPE_LIST_ATTR("Tin"), WEIR_TYPE_LIST_ATTR("Tout"), \
+             FUNCTION_ATTR("then_branch"), FUNCTION_ATTR("else_branch"), OUTPUT_SHAPES_ATTR},      \
+   .role = WEIR_ROLE_CALL}
 
-#define CASE(op_name, text)                                                                    \
-  {                                                                                            \
-    .name = (op_name), .doc = (text), .inputs = {{"branch_index", "int32"}, {"input", "Tin"}}, \
-    .outputs = {{"output", "Tout"}},                                                           \
-    .attrs = {WEIR_TYPE_LIST_ATTR("Tin"),                                                      \
-              WEIR_TYPE_LIST_ATTR("Tout"),                                                     \
-              {"branches", WEIR_ATTR_FUNCTION, .list = true},                                  \
-              OUTPUT_SHAPES_ATTR},                                                             \
-    .role = WEIR_ROLE_CALL                                                                     \
-  }
+#define CASE(op_name, text)                                  \
+  {.name = (op_name),                                        \
+   .doc = (text),                                            \
+   .inputs = {{"branch_index", "int32"}, {"input", "Tin"}},  \
+   .outputs = {{"output", "Tout"}},                          \
+   .attrs = {WEIR_TYPE_LIST_ATTR("Tin"),                     \
+             WEIR_TYPE_LIST_ATTR("Tout"),                    \
+             {"branches", WEIR_ATTR_FUNCTION, .list = true}, \
+             OUTPUT_SHAPES_ATTR},                            \
+   .role = WEIR_ROLE_CALL}
 
-#define WHILE(op_name, text)                                                                    \
-  {                                                                                             \
-    .name = (op_name), .doc = (text), .inputs = {{"input", "T"}}, .outputs = {{"output", "T"}}, \
-    .attrs = {WEIR_TYPE_LIST_ATTR("T"),                                                         \
-              FUNCTION_ATTR("cond"),                                                            \
-              FUNCTION_ATTR("body"),                                                            \
-              OUTPUT_SHAPES_ATTR,                                                               \
-              {"parallel_iterations", WEIR_ATTR_INT, "10"}},                                    \
-    .role = WEIR_ROLE_CALL                                                                      \
-  }
+#define WHILE(op_name, text)                                \
+  {.name = (op_name),                                       \
+   .doc = (text),                                           \
+   .inputs = {{"input", "T"}},                              \
+   .outputs = {{"output", "T"}},                            \
+   .attrs = {WEIR_TYPE_LIST_ATTR("T"),                      \
+             FUNCTION_ATTR("cond"),                         \
+             FUNCTION_ATTR("body"),                         \
+             OUTPUT_SHAPES_ATTR,                            \
+             {"parallel_iterations", WEIR_ATTR_INT, "10"}}, \
+   .role = WEIR_ROLE_CALL}
 
-#define CALL(op_name, text)                                                        \
-  {                                                                                \
-    .name = (op_name), .doc = (text), .inputs = {{"args", "Tin"}},                 \
-    .outputs = {{"output", "Tout"}}, .attrs = {WEIR_TYPE_LIST_ATTR("Tin"),         \
-                                               WEIR_TYPE_LIST_ATTR("Tout"),        \
-                                               FUNCTION_ATTR("f"),                 \
-                                               UNUSED_TEXT_ATTR("config"),         \
-                                               UNUSED_TEXT_ATTR("config_proto"),   \
-                                               UNUSED_TEXT_ATTR("executor_type")}, \
-    .role = WEIR_ROLE_CALL                                                         \
-  }
+#define CALL(op_name, text)                                                               \
+  {.name = (op_name),                                                                     \
+   .doc = (text),                                                                         \
+   .inputs = {{"args", "Tin"}},                                                           \
+   .outputs = {{"output", "Tout"}},                                                       \
+   .attrs = {WEIR_TYPE_LIST_ATTR("Tin"), WEIR_TYPE_LIST_ATTR("Tout"), FUNCTION_ATTR("f"), \
+             UNUSED_TEXT_ATTR("config"), UNUSED_TEXT_ATTR("config_proto"),                \
+             UNUSED_TEXT_ATTR("executor_type")},                                          \
+   .role = WEIR_ROLE_CALL}
 
 weir_status weir_to_bool_kernel(weir_call *call) {
   const weir_tensor *input = call->inputs[0];
@@ -84,5 +79,5 @@ const weir_op weir_function_ops[] = {
      .shape = weir_shape_of_scalar,
      .kernel = weir_to_bool_kernel,
      .flags = WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

@@ -55,7 +55,7 @@ static weir_status axes_shape(const weir_call *call, int output, weir_shape *sha
 
 static weir_status axes_kernel(weir_call *call) {
   for (int output = 0; output < 2; output++) {
-    weir_shape axes = {0};
+    weir_shape axes = {};
     WEIR_TRY(weir_call_output(call, output));
     WEIR_TRY(broadcast_axes(call, output, &axes));
     for (int i = 0; i < axes.rank; i++)
@@ -64,12 +64,13 @@ static weir_status axes_kernel(weir_call *call) {
   return WEIR_OK;
 }
 
-#define ACTIVATION_GRADIENT(op_name, formulas, text)                       \
-  {                                                                        \
-    .name = (op_name), .doc = (text), .inputs = {{"y", "T"}, {"dy", "T"}}, \
-    .outputs = {{"z", "T"}}, .attrs = {WEIR_TYPE_ATTR("T", WEIR_FLOATS)},  \
-    WEIR_COMPUTED_BY(formulas, activation_shape, weir_elementwise_kernel)  \
-  }
+#define ACTIVATION_GRADIENT(op_name, formulas, text) \
+  {.name = (op_name),                                \
+   .doc = (text),                                    \
+   .inputs = {{"y", "T"}, {"dy", "T"}},              \
+   .outputs = {{"z", "T"}},                          \
+   .attrs = {WEIR_TYPE_ATTR("T", WEIR_FLOATS)},      \
+   WEIR_COMPUTED_BY(formulas, activation_shape, weir_elementwise_kernel)}
 
 const weir_op weir_gradient_ops[] = {
     {.name = "BroadcastGradientArgs",
@@ -90,5 +91,5 @@ const weir_op weir_gradient_ops[] = {
                         "Gives dy * (1 - y * y), where y is the result of a Tanh."),
     ACTIVATION_GRADIENT("SigmoidGrad", weir_sigmoid_gradient,
                         "Gives dy * y * (1 - y), where y is the result of a Sigmoid."),
-    {0},
+    {},
 };

@@ -20,7 +20,7 @@ static void count_bad(void *context, int64_t begin, int64_t end) {
   if (bad) check->bad += bad;
 }
 
-__attribute__((cold)) static weir_status refuse_numerics(const weir_call *call, int64_t bad) {
+[[gnu::cold]] static weir_status refuse_numerics(const weir_call *call, int64_t bad) {
   static const char *const kinds[] = {"",    "-Inf",         "+Inf",         "-Inf and +Inf",
                                       "NaN", "-Inf and NaN", "+Inf and NaN", "-Inf, +Inf, and NaN"};
   const weir_tensor *tensor = call->inputs[0];
@@ -58,7 +58,7 @@ static weir_status check_numerics_kernel(weir_call *call) {
 
 /* ---- EnsureShape ---- */
 
-__attribute__((cold)) static weir_status refuse_shape(const weir_call *call) {
+[[gnu::cold]] static weir_status refuse_shape(const weir_call *call) {
   const weir_edge *input = &call->node->inputs[0];
   char output[1 + WEIR_NUMBER_SIZE] = "";
   if (input->output > 0) weir_integer_text(input->output, stpcpy(output, ":"));
@@ -168,7 +168,7 @@ static weir_status assert_kernel(weir_call *call) {
     return WEIR_INVALID("In[0] should be a scalar: %s; reduce the condition with All",
                         WEIR_SHAPE_TEXT(&condition->shape));
   if (*(const uint8_t *)condition->data) return WEIR_OK;
-  line text = {0};
+  line text = {};
   add_data(&text, call, " ");
   if (!text.status) text.status = WEIR_INVALID("assertion failed: %s", text.bytes.items);
   weir_free(text.bytes.items);
@@ -182,7 +182,7 @@ static weir_status take_turn(const weir_call *call, bool *due) {
   weir_store *store = call->services->store;
   if (!weir_store_get(store, call->node)) {
     weir_tensor *counter;
-    WEIR_TRY(weir_tensor_create(WEIR_INT64, NULL, &counter));
+    WEIR_TRY(weir_tensor_create(WEIR_INT64, nullptr, &counter));
     weir_status status = weir_store_put(store, call->node, counter);
     weir_tensor_release(counter);
     WEIR_TRY(status);
@@ -198,7 +198,7 @@ static weir_status print_kernel(weir_call *call) {
   if (options->print) WEIR_TRY(take_turn(call, &due));
   if (!due) return WEIR_OK;
   const char *message = weir_call_attr(call, "message")->text;
-  line text = {0};
+  line text = {};
   add_escaped(&text, message, strlen(message), false);
   add_data(&text, call, "");
   if (!text.status) options->print(text.bytes.items, options->context);
@@ -206,13 +206,16 @@ static weir_status print_kernel(weir_call *call) {
   return text.status;
 }
 
-#define CHECK_NUMERICS(op_name, text)                                                            \
-  {                                                                                              \
-    .name = (op_name), .doc = (text), .inputs = {{"tensor", "T"}}, .outputs = {{"output", "T"}}, \
-    .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS), {"message", WEIR_ATTR_STRING, "null"}},         \
-    .shape = weir_shape_of_input, .kernel = check_numerics_kernel, .cost = check_numerics_cost,  \
-    .flags = WEIR_OP_ANY_RANK                                                                    \
-  }
+#define CHECK_NUMERICS(op_name, text)                                                   \
+  {.name = (op_name),                                                                   \
+   .doc = (text),                                                                       \
+   .inputs = {{"tensor", "T"}},                                                         \
+   .outputs = {{"output", "T"}},                                                        \
+   .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS), {"message", WEIR_ATTR_STRING, "null"}}, \
+   .shape = weir_shape_of_input,                                                        \
+   .kernel = check_numerics_kernel,                                                     \
+   .cost = check_numerics_cost,                                                         \
+   .flags = WEIR_OP_ANY_RANK}
 
 const weir_op weir_guard_ops[] = {
     CHECK_NUMERICS("CheckNumerics",
@@ -244,5 +247,5 @@ const weir_op weir_guard_ops[] = {
      .shape = weir_shape_of_input,
      .kernel = print_kernel,
      .flags = WEIR_OP_STATEFUL | WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

@@ -289,5 +289,5 @@ const weir_op weir_list_ops[] = {
      .shape = weir_shape_of_handle,
      .kernel = pop_back_kernel,
      .flags = QUICK},
-    {0},
+    {},
 };

@@ -69,8 +69,7 @@ SELECTION(select32, uint32_t)
 SELECTION(select64, uint64_t)
 WEIR_LOOP(select_strings, string, uint8_t, string, x ? y : z, false)
 
-#define BY(name) \
-  { name, name##_quick }
+#define BY(name) {name, name##_quick}
 static const weir_elementwise selection = {{[WEIR_BOOL] = BY(select8),
                                             [WEIR_INT8] = BY(select8),
                                             [WEIR_UINT8] = BY(select8),
@@ -88,8 +87,7 @@ static bool selects_rows(const weir_call *call) {
   return call->inputs[0]->shape.rank == 1 && call->inputs[1]->shape.rank > 1;
 }
 
-static weir_status select_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status select_shape(const weir_call *call, int, weir_shape *shape) {
   const weir_shape *condition = &call->inputs[0]->shape, *other = &call->inputs[2]->shape;
   weir_shape_copy(shape, &call->inputs[1]->shape);
   if (!weir_shape_refine(shape, other))
@@ -126,28 +124,29 @@ static weir_status select_kernel(weir_call *call) {
 
 #define COMPARISON(name, formulas, doc) WEIR_BINARY_OP(name, formulas, WEIR_NUMBERS, "bool", doc)
 
-#define EQUALITY_OP(op_name, formulas, text)                                                     \
-  {                                                                                              \
-    .name = (op_name), .doc = (text), .inputs = {{"x", "T"}, {"y", "T"}},                        \
-    .outputs = {{"z", "bool"}},                                                                  \
-    .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL) | WEIR_TYPE(WEIR_STRING)), \
-              {"incompatible_shape_error", WEIR_ATTR_BOOL, "true"}},                             \
-    WEIR_COMPUTED_BY(formulas, equality_shape, equality_kernel)                                  \
-  }
+#define EQUALITY_OP(op_name, formulas, text)                                                    \
+  {.name = (op_name),                                                                           \
+   .doc = (text),                                                                               \
+   .inputs = {{"x", "T"}, {"y", "T"}},                                                          \
+   .outputs = {{"z", "bool"}},                                                                  \
+   .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL) | WEIR_TYPE(WEIR_STRING)), \
+             {"incompatible_shape_error", WEIR_ATTR_BOOL, "true"}},                             \
+   WEIR_COMPUTED_BY(formulas, equality_shape, equality_kernel)}
 
-#define CONNECTIVE(op_name, formulas, text)                                     \
-  {                                                                             \
-    .name = (op_name), .doc = (text), .inputs = {{"x", "bool"}, {"y", "bool"}}, \
-    .outputs = {{"z", "bool"}},                                                 \
-    WEIR_COMPUTED_BY(formulas, weir_broadcast_shape, weir_elementwise_kernel)   \
-  }
+#define CONNECTIVE(op_name, formulas, text)  \
+  {.name = (op_name),                        \
+   .doc = (text),                            \
+   .inputs = {{"x", "bool"}, {"y", "bool"}}, \
+   .outputs = {{"z", "bool"}},               \
+   WEIR_COMPUTED_BY(formulas, weir_broadcast_shape, weir_elementwise_kernel)}
 
-#define SELECT(op_name, shape_function, kernel_function, text)                                   \
-  {                                                                                              \
-    .name = (op_name), .doc = (text), .inputs = {{"condition", "bool"}, {"t", "T"}, {"e", "T"}}, \
-    .outputs = {{"output", "T"}}, .attrs = {WEIR_ANY_TYPE_ATTR("T")},                            \
-    WEIR_COMPUTED_BY(selection, shape_function, kernel_function)                                 \
-  }
+#define SELECT(op_name, shape_function, kernel_function, text) \
+  {.name = (op_name),                                          \
+   .doc = (text),                                              \
+   .inputs = {{"condition", "bool"}, {"t", "T"}, {"e", "T"}},  \
+   .outputs = {{"output", "T"}},                               \
+   .attrs = {WEIR_ANY_TYPE_ATTR("T")},                         \
+   WEIR_COMPUTED_BY(selection, shape_function, kernel_function)}
 
 const weir_op weir_logic_ops[] = {
     COMPARISON("Less", weir_less, "Tells where x < y."),
@@ -168,5 +167,5 @@ const weir_op weir_logic_ops[] = {
            "Takes t where the condition holds and e elsewhere: whole, by row or by element."),
     SELECT("SelectV2", weir_broadcast_shape, select_v2_kernel,
            "Takes t where the condition holds and e elsewhere. All three broadcast."),
-    {0},
+    {},
 };

@@ -9,8 +9,7 @@ static int inner_axis(const weir_call *call, int input) {
   return input ? call->node->attrs[TRANSPOSE_B].flag : !call->node->attrs[TRANSPOSE_A].flag;
 }
 
-static weir_status product_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status product_shape(const weir_call *call, int, weir_shape *shape) {
   int64_t inner[2];
   shape->rank = 2;
   for (int i = 0; i < 2; i++) {
@@ -79,7 +78,7 @@ static weir_status product_kernel(weir_call *call) {
   WEIR_TRY(weir_call_allocate(call, 0, &shape));
   const weir_dtype dtype = call->node->dtypes[0];
   if (weir_widened(dtype) == dtype) return multiply(call, call->inputs, call->outputs[0]);
-  weir_tensor *wide[3] = {0};
+  weir_tensor *wide[3] = {};
   weir_status status = multiply_widened(call, wide);
   for (int i = 0; i < 3; i++) weir_tensor_recycle(call->services->recycler, wide[i]);
   return status;
@@ -87,14 +86,14 @@ static weir_status product_kernel(weir_call *call) {
 
 /* ---- With a bias and an activation ---- */
 
-/* Sets `*activation` to NULL if there is only the bias. */
+/* Sets `*activation` to nullptr if there is only the bias. */
 static weir_status find_activation(const weir_call *call, const weir_elementwise **activation) {
   static const struct {
     const char *name;
     const weir_elementwise *formulas;
   } known[] = {{"Relu", &weir_relu}, {"Tanh", &weir_tanh}, {"Sigmoid", &weir_sigmoid}};
   const weir_attr *fused = weir_call_attr(call, "fused_ops");
-  *activation = NULL;
+  *activation = nullptr;
   if (!fused->count)
     return WEIR_INVALID("fused_ops must name at least one op, such as \"BiasAdd\"");
   for (int i = 0; fused->count > 1 && i < WEIR_LENGTH(known); i++)
@@ -124,7 +123,7 @@ static weir_status fused_shape(const weir_call *call, int output, weir_shape *sh
 static weir_status fused_kernel(weir_call *call) {
   const weir_elementwise *activation;
   WEIR_TRY(find_activation(call, &activation));
-  WEIR_TRY(fused_shape(call, 0, &(weir_shape){0}));
+  WEIR_TRY(fused_shape(call, 0, &(weir_shape){}));
   WEIR_TRY(product_kernel(call));
   weir_tensor *out = call->outputs[0], *bias = call->inputs[2];
   weir_tiles tiles;
@@ -169,5 +168,5 @@ const weir_op weir_matrix_ops[] = {
      .kernel = fused_kernel,
      .cost = product_cost,
      .flags = WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

@@ -7,8 +7,8 @@ void weir_object_clear(weir_object *object) {
 
 /* A loop can nest lists to any depth, so those that are freed meanwhile wait their turn. */
 static void destroy(void *context) {
-  static _Thread_local weir_object *waiting;
-  static _Thread_local bool busy;
+  static thread_local weir_object *waiting;
+  static thread_local bool busy;
   weir_object *object = context;
   object->next = waiting;
   waiting = object;
@@ -22,10 +22,10 @@ static void destroy(void *context) {
 
 weir_status weir_object_create(const weir_object_kind *kind, weir_tensor **out_tensor) {
   weir_object *object;
-  *out_tensor = NULL;
+  *out_tensor = nullptr;
   WEIR_TRY(weir_allocate(1, kind->size, &object));
   object->kind = kind;
-  weir_status status = weir_tensor_wrap(kind->dtype, NULL, object, destroy, object, out_tensor);
+  weir_status status = weir_tensor_wrap(kind->dtype, nullptr, object, destroy, object, out_tensor);
   if (status) weir_free(object);
   return status;
 }
@@ -38,7 +38,7 @@ weir_status weir_object_copy(const weir_object *object, weir_tensor **out_tensor
 }
 
 weir_status weir_object_of(const weir_tensor *tensor, const weir_object_kind *kind, void *object) {
-  const weir_object *found = tensor->release == destroy ? tensor->data : NULL;
+  const weir_object *found = tensor->release == destroy ? tensor->data : nullptr;
   memcpy(object, &tensor->data, sizeof tensor->data);
   if (found && (!kind || found->kind == kind)) return WEIR_OK;
   return WEIR_INVALID("expected %s, but the input is %s", kind ? kind->name : "what an op made",
@@ -60,7 +60,7 @@ weir_status weir_call_integer(const weir_call *call, int input, int64_t *value) 
 }
 
 weir_status weir_call_give_integer(weir_call *call, int output, int64_t value) {
-  WEIR_TRY(weir_call_allocate(call, output, NULL));
+  WEIR_TRY(weir_call_allocate(call, output, nullptr));
   weir_store_integer(call->node->dtypes[output], call->outputs[output]->data, 0, value);
   return WEIR_OK;
 }
@@ -106,10 +106,8 @@ weir_status weir_call_stack(weir_call *call, const weir_sequence *items, const w
 }
 
 /* A split may be stopped midway, which would leave half of a variable updated. */
-static weir_status do_whole(const weir_call *call, int64_t count, double item_ns,
-                            weir_range_function *function, void *context) {
-  (void)call;
-  (void)item_ns;
+static weir_status do_whole(const weir_call *, int64_t count, double, weir_range_function *function,
+                            void *context) {
   function(context, 0, count);
   return WEIR_OK;
 }
@@ -132,7 +130,7 @@ weir_status weir_accumulate(const weir_call *call, weir_tensor **total, weir_ten
                           .input_count = 2,
                           .output_count = 1};
   const weir_services services = {.recycler = call->services->recycler, .split = do_whole};
-  weir_tensor *inputs[] = {*total, change}, *result = NULL;
+  weir_tensor *inputs[] = {*total, change}, *result = nullptr;
   weir_status status =
       op->kernel(&(weir_call){&node, inputs, &result, .services = &services, .spare_inputs = 1});
   weir_tensor_recycle(services.recycler, status ? result : *total);
@@ -145,8 +143,7 @@ weir_status weir_shape_of_handle(const weir_call *call, int output, weir_shape *
   return WEIR_OK;
 }
 
-weir_status weir_shape_of_second(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+weir_status weir_shape_of_second(const weir_call *call, int, weir_shape *shape) {
   weir_shape_copy(shape, &call->inputs[1]->shape);
   return WEIR_OK;
 }

@@ -14,7 +14,7 @@ typedef struct weir_object_kind {
   const char *name; /* With its article: "a list". */
   weir_dtype dtype;
   size_t size;                        /* Of a struct whose first member is a weir_object. */
-  void (*clear)(weir_object *object); /* Releases what it holds beyond `items`. May be NULL. */
+  void (*clear)(weir_object *object); /* Releases what it holds beyond `items`. May be nullptr. */
 } weir_object_kind;
 
 struct weir_object {
@@ -28,7 +28,8 @@ struct weir_object {
 weir_status weir_object_create(const weir_object_kind *kind, weir_tensor **out_tensor);
 /* Makes a variant like `object`, which may be changed without disturbing it. */
 weir_status weir_object_copy(const weir_object *object, weir_tensor **out_tensor);
-/* Sets the pointer at `object` to the tensor's object, if that is of this kind. NULL takes any. */
+/* Sets the pointer at `object` to the tensor's object, if that is of this kind. nullptr takes any.
+ */
 weir_status weir_object_of(const weir_tensor *tensor, const weir_object_kind *kind, void *object);
 /* Releases all that the object holds, which leaves it empty. */
 void weir_object_clear(weir_object *object);

@@ -6,8 +6,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-static __typeof__(dnnl_sgemm) *sgemm;
-static int (*get_threads)(void);
+static typeof(dnnl_sgemm) *sgemm;
+static int (*get_threads)();
 static void (*set_threads)(int);
 static char failure[256];
 
@@ -19,7 +19,7 @@ static bool find(void *library, const char *name, void *function) {
   return address;
 }
 
-static void load(void) {
+static void load() {
   char name[32];
   snprintf(name, sizeof name, "libdnnl.so.%d", DNNL_VERSION_MAJOR);
   void *library = dlopen(name, RTLD_LAZY);
@@ -29,7 +29,7 @@ static void load(void) {
     snprintf(failure, sizeof failure, "%s", dlerror());
 }
 
-weir_status weir_onednn_open(void) {
+weir_status weir_onednn_open() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load);
   if (!*failure) return WEIR_OK;

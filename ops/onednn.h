@@ -5,7 +5,7 @@
 #include "ops/product.h"
 
 /* Loads the library, the first time. Linking with it would slow the start of every process. */
-weir_status weir_onednn_open(void);
+weir_status weir_onednn_open();
 
 /* Computes a product, whose sizes are not 0, on this thread alone. False if memory ran out. */
 bool weir_onednn_multiply(const weir_product *product);

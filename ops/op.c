@@ -4,7 +4,7 @@
 const weir_attr *weir_node_attr(const weir_node *node, const char *name) {
   for (int i = 0; node->op->attrs[i].name; i++)
     if (!strcmp(node->op->attrs[i].name, name)) return &node->attrs[i];
-  return NULL;
+  return nullptr;
 }
 
 static const weir_argument *argument_at(const weir_node *node, const weir_argument *argument,
@@ -50,15 +50,12 @@ int64_t weir_call_cost(const weir_call *call) {
   return elements / 8;
 }
 
-weir_status weir_shape_of_input(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+weir_status weir_shape_of_input(const weir_call *call, int, weir_shape *shape) {
   weir_shape_copy(shape, &call->inputs[0]->shape);
   return WEIR_OK;
 }
 
-weir_status weir_shape_of_scalar(const weir_call *call, int output, weir_shape *shape) {
-  (void)call;
-  (void)output;
+weir_status weir_shape_of_scalar(const weir_call *, int, weir_shape *shape) {
   shape->rank = 0;
   return WEIR_OK;
 }

@@ -11,20 +11,17 @@
 #include "core/tensor.h"
 
 /* Attribute definitions. */
-#define WEIR_TYPE_ATTR(name, set) \
-  { name, WEIR_ATTR_TYPE, NULL, set, false }
+#define WEIR_TYPE_ATTR(name, set) {name, WEIR_ATTR_TYPE, nullptr, set, false}
 #define WEIR_ANY_TYPE_ATTR(name) WEIR_TYPE_ATTR(name, 0)
-#define WEIR_TYPE_LIST_ATTR(name) \
-  { name, WEIR_ATTR_TYPE, NULL, 0, true }
-#define WEIR_INDEX_ATTR(name) \
-  { name, WEIR_ATTR_TYPE, "\"int32\"", WEIR_INDICES, false }
+#define WEIR_TYPE_LIST_ATTR(name) {name, WEIR_ATTR_TYPE, nullptr, 0, true}
+#define WEIR_INDEX_ATTR(name) {name, WEIR_ATTR_TYPE, "\"int32\"", WEIR_INDICES, false}
 
 /* Does the items from `begin` up to `end`. */
 typedef void weir_range_function(void *context, int64_t begin, int64_t end);
 
 /* What the runtime lends to a call. */
 typedef struct weir_services {
-  weir_recycler *recycler;  /* NULL on the pool. */
+  weir_recycler *recycler;  /* nullptr on the pool. */
   struct weir_store *store; /* The session's state, for a stateful op. */
   const weir_options *options;
   weir_status (*split)(const weir_call *call, int64_t count, double item_ns,

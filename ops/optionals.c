@@ -66,5 +66,5 @@ const weir_op weir_optional_ops[] = {
      .shape = weir_shape_of_scalar,
      .kernel = wrap_kernel,
      .flags = WEIR_OP_CHEAP},
-    {0},
+    {},
 };

@@ -70,7 +70,7 @@ enum {
           ((T *)block->out)[i * block->pitch + j] = name##_dot(block, i, j);                       \
       return;                                                                                      \
     }                                                                                              \
-    _Alignas(64) T panel[PANEL_DEPTH * WIDTH];                                                     \
+    alignas(64) T panel[PANEL_DEPTH * WIDTH];                                                      \
     for (int64_t first = 0; first < block->depth; first += PANEL_DEPTH)                            \
       for (int64_t column = 0; column < right.lines; column += WIDTH) {                            \
         const int64_t depth = WEIR_MIN(PANEL_DEPTH, block->depth - first);                         \

@@ -8,7 +8,7 @@
 
 #include "core/tensor.h"
 
-/* Holds a tensor or, when that is NULL, a scalar number or bool of the dtype of its port. */
+/* Holds a tensor or, when that is nullptr, a scalar number or bool of the dtype of its port. */
 typedef struct weir_slot {
   union {
     bool flag;
@@ -40,8 +40,8 @@ static inline const weir_instruction *weir_quick_continue(const weir_instruction
   return __builtin_expect(--fuel, 1) ? next->quick(next, slots, fuel) : next;
 }
 
-/* The quick function of a node with one output and at most three inputs, or NULL. It must also give
- * way when the output's slot holds a tensor. */
+/* The quick function of a node with one output and at most three inputs, or nullptr. It must also
+ * give way when the output's slot holds a tensor. */
 weir_quick *weir_quick_of(const weir_node *node);
 
 /* Whether a tensor is kept in a slot as a scalar. */

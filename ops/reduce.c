@@ -33,7 +33,7 @@ typedef struct {
 
 /* Room for totals of any dtype. */
 typedef union {
-  _Alignas(64) int64_t integers[TILE];
+  alignas(64) int64_t integers[TILE];
   double doubles[TILE];
 } totals_buffer;
 
@@ -148,13 +148,13 @@ static weir_status run_passes(weir_call *call, const reduction *kind, unsigned a
   job.later = &kind->later[job.fold->total_dtype];
   int64_t sizes[WEIR_MAX_RANK + 1];
   const int rank = merge_axes(&job.input->shape, axes, sizes);
-  weir_tensor *partial = NULL;
+  weir_tensor *partial = nullptr;
   weir_status status = WEIR_OK;
   for (bool last = false; !last && !status;) {
     plan_pass(&job, sizes, rank);
     const weir_shape shape = {1, {job.outer * job.chunks * job.inner}};
     last = shape.dims[0] == call->outputs[0]->count;
-    weir_tensor *next = NULL;
+    weir_tensor *next = nullptr;
     if (!last) status = weir_tensor_allocate(recycler, job.fold->total_dtype, &shape, &next);
     job.result = last ? call->outputs[0] : next;
     job.divisor = last ? divisor : 1;
@@ -170,7 +170,7 @@ static weir_status run_passes(weir_call *call, const reduction *kind, unsigned a
 /* Gives the set of axes, too. */
 WEIR_INLINE weir_status reduced_shape(const weir_call *call, weir_shape *shape, unsigned *axes) {
   const weir_shape *from = &call->inputs[0]->shape;
-  const weir_tensor *list = call->node->input_count > 1 ? call->inputs[1] : NULL;
+  const weir_tensor *list = call->node->input_count > 1 ? call->inputs[1] : nullptr;
   const bool keep = weir_call_attr(call, "keep_dims")->flag;
   *axes = list ? 0 : ~0U;
   if (from->rank < 0) return weir_shape_of_rank(shape, list || keep ? WEIR_UNKNOWN : 0);
@@ -193,8 +193,7 @@ WEIR_INLINE weir_status reduced_shape(const weir_call *call, weir_shape *shape, 
   return WEIR_OK;
 }
 
-static weir_status reduce_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status reduce_shape(const weir_call *call, int, weir_shape *shape) {
   unsigned axes;
   return reduced_shape(call, shape, &axes);
 }
@@ -250,27 +249,31 @@ static int64_t reduce_cost(const weir_call *call) {
   return call->inputs[0]->count ? call->inputs[0]->count / 16 : weir_cost_of_output(call);
 }
 
-#define REDUCTION(op_name, function, type, text, ...)                                              \
-  {                                                                                                \
-    .name = (op_name), .doc = text " Without reduction_indices, it reduces every axis.",           \
-    .inputs = {{"input", type}, {"reduction_indices", "Tidx", .optional = true}},                  \
-    .outputs = {{"output", type}}, .attrs = {{"keep_dims", WEIR_ATTR_BOOL, "false"}, __VA_ARGS__}, \
-    .shape = reduce_shape, .kernel = (function), .cost = reduce_cost, .flags = WEIR_OP_ANY_RANK    \
-  }
+#define REDUCTION(op_name, function, type, text, ...)                            \
+  {.name = (op_name),                                                            \
+   .doc = text " Without reduction_indices, it reduces every axis.",             \
+   .inputs = {{"input", type}, {"reduction_indices", "Tidx", .optional = true}}, \
+   .outputs = {{"output", type}},                                                \
+   .attrs = {{"keep_dims", WEIR_ATTR_BOOL, "false"}, __VA_ARGS__},               \
+   .shape = reduce_shape,                                                        \
+   .kernel = (function),                                                         \
+   .cost = reduce_cost,                                                          \
+   .flags = WEIR_OP_ANY_RANK}
 #define OF_NUMBERS(name, function, text) \
   REDUCTION(name, function, "T", text, WEIR_TYPE_ATTR("T", WEIR_NUMBERS), WEIR_INDEX_ATTR("Tidx"))
 #define OF_BOOLS(name, function, text) \
   REDUCTION(name, function, "bool", text, WEIR_INDEX_ATTR("Tidx"))
 
-#define ARG_EXTREME(op_name, function, indices, text)                                    \
-  {                                                                                      \
-    .name = (op_name), .doc = (text), .inputs = {{"input", "T"}, {"dimension", "Tidx"}}, \
-    .outputs = {{"output", "output_type"}},                                              \
-    .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL)),                  \
-              {"Tidx", WEIR_ATTR_TYPE, "\"int32\"", indices},                            \
-              {"output_type", WEIR_ATTR_TYPE, "\"int64\"", indices}},                    \
-    .shape = weir_extreme_shape, .kernel = (function)                                    \
-  }
+#define ARG_EXTREME(op_name, function, indices, text)                  \
+  {.name = (op_name),                                                  \
+   .doc = (text),                                                      \
+   .inputs = {{"input", "T"}, {"dimension", "Tidx"}},                  \
+   .outputs = {{"output", "output_type"}},                             \
+   .attrs = {WEIR_TYPE_ATTR("T", WEIR_NUMBERS | WEIR_TYPE(WEIR_BOOL)), \
+             {"Tidx", WEIR_ATTR_TYPE, "\"int32\"", indices},           \
+             {"output_type", WEIR_ATTR_TYPE, "\"int64\"", indices}},   \
+   .shape = weir_extreme_shape,                                        \
+   .kernel = (function)}
 
 const weir_op weir_reduce_ops[] = {
     OF_NUMBERS("Sum", sum_kernel, "Adds up along some axes."),
@@ -293,5 +296,5 @@ const weir_op weir_reduce_ops[] = {
      .shape = weir_shape_of_scalar,
      .kernel = l2_loss_kernel,
      .flags = WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

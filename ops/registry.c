@@ -52,7 +52,7 @@ static const weir_op *search(bool (*visit)(const weir_op *, void *), void *conte
   *family = "added";
   for (int i = 0; i < added.count; i++)
     if (visit(added.items[i], context)) return added.items[i];
-  return NULL;
+  return nullptr;
 }
 
 static const weir_op *locked_search(bool (*visit)(const weir_op *, void *), void *context,
@@ -64,10 +64,7 @@ static const weir_op *locked_search(bool (*visit)(const weir_op *, void *), void
   return op;
 }
 
-static bool counts_down(const weir_op *op, void *index) {
-  (void)op;
-  return (*(int *)index)-- == 0;
-}
+static bool counts_down(const weir_op *, void *index) { return (*(int *)index)-- == 0; }
 
 static bool is_named(const weir_op *op, void *name) {
   return !strcmp(op->name, name) || (op->alias && !strcmp(op->alias, name));
@@ -83,9 +80,9 @@ const weir_op *weir_op_at(int index, const char **family) {
 }
 
 weir_status weir_op_find(const char *name, const weir_op **op) {
-  if ((*op = locked_search(is_named, (void *)name, NULL))) return WEIR_OK;
+  if ((*op = locked_search(is_named, (void *)name, nullptr))) return WEIR_OK;
   weir_suggestion suggestion = {.wanted = name};
-  locked_search(is_near, &suggestion, NULL);
+  locked_search(is_near, &suggestion, nullptr);
   return weir_status_suggest(weir_fail(WEIR_NOT_FOUND, "unknown op '%s'", name), &suggestion);
 }
 

@@ -40,7 +40,7 @@ weir_sequence weir_sequence_copy(const weir_sequence *sequence) {
 
 void weir_sequence_free(weir_sequence *sequence) {
   const weir_sequence old = *sequence;
-  *sequence = (weir_sequence){0};
+  *sequence = (weir_sequence){};
   release(old.root, old.shift);
 }
 
@@ -52,13 +52,13 @@ static bool reaches(const weir_sequence *sequence, int64_t index) {
 static weir_tensor *descend(const weir_sequence *sequence, int64_t index, int *shift) {
   const branch *at = sequence->root;
   for (*shift = sequence->shift; *shift; *shift -= BITS)
-    if (!(at = at->children[(index >> *shift) % WIDTH])) return NULL;
+    if (!(at = at->children[(index >> *shift) % WIDTH])) return nullptr;
   return at->items[index % WIDTH];
 }
 
 weir_tensor *weir_sequence_get(const weir_sequence *sequence, int64_t index) {
   int shift;
-  return sequence->root && reaches(sequence, index) ? descend(sequence, index, &shift) : NULL;
+  return sequence->root && reaches(sequence, index) ? descend(sequence, index, &shift) : nullptr;
 }
 
 weir_tensor *weir_sequence_next(const weir_sequence *sequence, int64_t *index) {
@@ -67,7 +67,7 @@ weir_tensor *weir_sequence_next(const weir_sequence *sequence, int64_t *index) {
     if (item) return item;
     *index = ((*index >> shift) + 1) << shift;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Makes `*link` a branch that may be changed. */
@@ -91,7 +91,7 @@ weir_status weir_sequence_set(weir_sequence *sequence, int64_t index, weir_tenso
   if (index >= INT32_MAX)
     return weir_fail(WEIR_RESOURCE_EXHAUSTED, "the length would pass the limit of %d", INT32_MAX);
   for (; !reaches(sequence, index); sequence->shift += BITS) {
-    branch *above = NULL;
+    branch *above = nullptr;
     WEIR_TRY(own(&above, BITS));
     above->children[0] = sequence->root;
     sequence->root = above;
@@ -111,7 +111,7 @@ weir_status weir_sequence_set(weir_sequence *sequence, int64_t index, weir_tenso
 
 weir_status weir_sequence_shorten(weir_sequence *sequence) {
   const int64_t last = sequence->length - 1;
-  if (weir_sequence_get(sequence, last)) WEIR_TRY(weir_sequence_set(sequence, last, NULL));
+  if (weir_sequence_get(sequence, last)) WEIR_TRY(weir_sequence_set(sequence, last, nullptr));
   sequence->length = last;
   return WEIR_OK;
 }

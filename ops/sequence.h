@@ -16,9 +16,9 @@ typedef struct weir_sequence {
 weir_sequence weir_sequence_copy(const weir_sequence *sequence);
 void weir_sequence_free(weir_sequence *sequence);
 
-/* NULL for an item that is unset, or past the end. */
+/* nullptr for an item that is unset, or past the end. */
 weir_tensor *weir_sequence_get(const weir_sequence *sequence, int64_t index);
-/* The first item that is set from `*index` on, with its index, or NULL. */
+/* The first item that is set from `*index` on, with its index, or nullptr. */
 weir_tensor *weir_sequence_next(const weir_sequence *sequence, int64_t *index);
 
 /* Retains `item`, and lengthens the sequence to reach `index`, which is not negative. */

@@ -41,8 +41,7 @@ static int64_t nonzero_product(const weir_shape *shape, int except) {
   return weir_shape_count(&rest);
 }
 
-static weir_status reshape_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status reshape_shape(const weir_call *call, int, weir_shape *shape) {
   WEIR_TRY(weir_shape_input(call, 1, WEIR_UNKNOWN, shape));
   if (!weir_values_known(call->inputs[1])) return WEIR_OK;
   int open = -1;
@@ -77,8 +76,7 @@ static weir_status expand_dims_shape(const weir_call *call, int output, weir_sha
   return weir_shape_insert(shape, axis, 1);
 }
 
-static weir_status squeeze_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status squeeze_shape(const weir_call *call, int, weir_shape *shape) {
   const weir_shape *from = &call->inputs[0]->shape;
   const weir_attr *chosen = weir_call_attr(call, "squeeze_dims");
   unsigned axes = 0;
@@ -155,5 +153,5 @@ const weir_op weir_shape_ops[] = {
      .shape = squeeze_shape,
      .kernel = reshape_kernel,
      .flags = WEIR_OP_CHEAP},
-    {0},
+    {},
 };

@@ -113,7 +113,7 @@ static weir_status strided_slice(const weir_call *call, weir_shape *shape, weir_
   if (indexed > from->rank)
     return WEIR_INVALID("the slice indexes %d dimensions, but the input has shape %s", indexed,
                         WEIR_SHAPE_TEXT(from));
-  range ranges[WEIR_MAX_RANK] = {0};
+  range ranges[WEIR_MAX_RANK] = {};
   shape->rank = 0;
   for (int item = 0, axis = 0; item < items || item == ellipsis; item++) {
     if (item == ellipsis) {
@@ -166,8 +166,7 @@ WEIR_INLINE weir_status gather_layout(const weir_call *call, weir_shape *shape, 
   return WEIR_OK;
 }
 
-static weir_status gather_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status gather_shape(const weir_call *call, int, weir_shape *shape) {
   int axis, batch_rank;
   return gather_layout(call, shape, &axis, &batch_rank);
 }
@@ -266,8 +265,7 @@ static int64_t gather_cost(const weir_call *call) {
   return picks / 2 + weir_cost_of_output(call);
 }
 
-#define MASK_ATTR(name) \
-  { name, WEIR_ATTR_INT, "0" }
+#define MASK_ATTR(name) {name, WEIR_ATTR_INT, "0"}
 
 const weir_op weir_slice_ops[] = {
     {.name = "Slice",
@@ -281,9 +279,9 @@ const weir_op weir_slice_ops[] = {
             "strides.",
      .inputs = {{"input", "T"}, {"begin", "Index"}, {"end", "Index"}, {"strides", "Index"}},
      .outputs = {{"output", "T"}},
-     .attrs = {WEIR_MOVABLE_ATTR("T"),
-               WEIR_TYPE_ATTR("Index", ANY_INDICES), [BEGIN_MASK] = MASK_ATTR("begin_mask"),
-               [END_MASK] = MASK_ATTR("end_mask"), [ELLIPSIS_MASK] = MASK_ATTR("ellipsis_mask"),
+     .attrs = {WEIR_MOVABLE_ATTR("T"), WEIR_TYPE_ATTR("Index", ANY_INDICES),
+               [BEGIN_MASK] = MASK_ATTR("begin_mask"), [END_MASK] = MASK_ATTR("end_mask"),
+               [ELLIPSIS_MASK] = MASK_ATTR("ellipsis_mask"),
                [NEW_AXIS_MASK] = MASK_ATTR("new_axis_mask"),
                [SHRINK_AXIS_MASK] = MASK_ATTR("shrink_axis_mask")},
      WEIR_REARRANGES(strided_slice)},
@@ -298,5 +296,5 @@ const weir_op weir_slice_ops[] = {
      .shape = gather_shape,
      .kernel = gather_kernel,
      .cost = gather_cost},
-    {0},
+    {},
 };

@@ -31,7 +31,7 @@ typedef struct {
       const T peak = peaks[row];                                                                \
       EACH_IN_ROW out[i] = WEIR_MAX(least, in[i] - peak);                                       \
     }                                                                                           \
-    weir_apply(&weir_exp_in_range, dtype, out, out, rows *length);                              \
+    weir_apply(&weir_exp_in_range, dtype, out, out, rows * length);                             \
     weir_fold_rows(&weir_sum_folds[dtype], dtype, sums, out, rows, length);                     \
     for (int64_t row = 0; row < rows; row++) {                                                  \
       const T peak = peaks[row], sum = (T)sums[row];                                            \
@@ -79,7 +79,7 @@ static weir_status softmax(weir_call *call, bool logarithm) {
   if (input->dtype == WEIR_FLOAT32 || input->dtype == WEIR_FLOAT64)
     return normalize(call, input, result, logarithm);
   weir_recycler *recycler = call->services->recycler;
-  weir_tensor *wide = NULL, *wide_result = NULL;
+  weir_tensor *wide = nullptr, *wide_result = nullptr;
   weir_status status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide);
   if (!status) status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide_result);
   if (!status) {
@@ -103,17 +103,20 @@ static weir_status softmax_shape(const weir_call *call, int output, weir_shape *
 
 static int64_t softmax_cost(const weir_call *call) { return call->inputs[0]->count / 2; }
 
-#define SOFTMAX_OP(op_name, output, function, text)                                            \
-  {                                                                                            \
-    .name = (op_name), .doc = (text), .inputs = {{"logits", "T"}}, .outputs = {{output, "T"}}, \
-    .attrs = {WEIR_TYPE_ATTR("T", WEIR_FLOATS)}, .shape = softmax_shape, .kernel = (function), \
-    .cost = softmax_cost                                                                       \
-  }
+#define SOFTMAX_OP(op_name, output, function, text) \
+  {.name = (op_name),                               \
+   .doc = (text),                                   \
+   .inputs = {{"logits", "T"}},                     \
+   .outputs = {{output, "T"}},                      \
+   .attrs = {WEIR_TYPE_ATTR("T", WEIR_FLOATS)},     \
+   .shape = softmax_shape,                          \
+   .kernel = (function),                            \
+   .cost = softmax_cost}
 
 const weir_op weir_softmax_ops[] = {
     SOFTMAX_OP("Softmax", "softmax", softmax_kernel,
                "Gives exponentials that sum to 1 along the last axis, without overflow."),
     SOFTMAX_OP("LogSoftmax", "logsoftmax", log_softmax_kernel,
                "Gives the logarithm of Softmax, without underflow."),
-    {0},
+    {},
 };

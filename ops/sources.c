@@ -1,8 +1,7 @@
 /* sources.c: where values come from. A fed Placeholder never runs. */
 #include "ops/control.h"
 
-static weir_status declared_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status declared_shape(const weir_call *call, int, weir_shape *shape) {
   weir_shape_copy(shape, weir_call_attr(call, "shape")->shape);
   return WEIR_OK;
 }
@@ -37,7 +36,7 @@ const weir_op weir_source_ops[] = {
                                   .attrs = {WEIR_ANY_TYPE_ATTR("dtype"),
                                             {"shape", WEIR_ATTR_SHAPE, "null"}},
                                   .role = WEIR_ROLE_FORWARD},
-    {0},
+    {},
 };
 
 weir_tensor *weir_const_value(const weir_node *node) { return node->attrs[0].tensor; }
@@ -48,6 +47,6 @@ bool weir_is_placeholder(const weir_node *node) {
 
 const weir_shape *weir_shape_to_feed(const weir_node *node) {
   if (!weir_is_placeholder(node) && node->op != &weir_source_ops[PLACEHOLDER_WITH_DEFAULT])
-    return NULL;
+    return nullptr;
   return weir_node_attr(node, "shape")->shape;
 }

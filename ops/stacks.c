@@ -64,5 +64,5 @@ const weir_op weir_stack_ops[] = {
      .attrs = {WEIR_ANY_TYPE_ATTR("elem_type")},
      .kernel = pop_kernel,
      .flags = WEIR_OP_STATEFUL | WEIR_OP_CHEAP},
-    {0},
+    {},
 };

@@ -145,7 +145,7 @@ typedef struct {
 
 static void copy_tiles(void *context, int64_t begin, int64_t end) {
   const tiling *job = context;
-  int64_t position[2 * WEIR_MAX_RANK] = {0};
+  int64_t position[2 * WEIR_MAX_RANK] = {};
   for (int64_t i = 0, rest = begin; rest; rest /= job->counts[i++])
     position[i] = rest % job->counts[i];
   for (int64_t tile = begin; tile < end; tile++) {

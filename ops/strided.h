@@ -51,7 +51,7 @@ weir_status weir_call_part(weir_call *call, int input, int64_t first, const weir
                            int output);
 
 /* Checks an op's inputs and gives the output's shape, like a shape function. In a run it is also
- * given a walk that has just begun, to describe the output with. Otherwise `walk` is NULL. */
+ * given a walk that has just begun, to describe the output with. Otherwise `walk` is nullptr. */
 typedef weir_status weir_rearrangement(const weir_call *call, weir_shape *shape, weir_walk *walk);
 
 weir_status weir_rearrange(weir_call *call, weir_rearrangement *describe);
@@ -62,7 +62,7 @@ int64_t weir_rearrangement_cost(const weir_call *call, weir_rearrangement *descr
 #define WEIR_REARRANGEMENT(describe, may_grow)                                                     \
   static weir_status describe##_shape(const weir_call *call, int output, weir_shape *shape) {      \
     (void)output;                                                                                  \
-    return describe(call, shape, NULL);                                                            \
+    return describe(call, shape, nullptr);                                                         \
   }                                                                                                \
   static weir_status describe##_kernel(weir_call *call) { return weir_rearrange(call, describe); } \
   static int64_t describe##_cost(const weir_call *call) {                                          \

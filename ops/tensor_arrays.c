@@ -13,14 +13,14 @@ typedef struct {
   bool dynamic_size, clear_after_read, identical_shapes;
   weir_tensor *husk;       /* The latest, which serves all elements of its shape. */
   weir_sequence gradients; /* Their handles. */
-  const char *source;      /* Of a gradient array; NULL for any other. */
+  const char *source;      /* Of a gradient array; nullptr for any other. */
   weir_sequence forward;   /* Of a gradient array: husks of the other's elements. */
 } array;
 
 static void clear_array(weir_object *object) {
   array *self = (array *)object;
   weir_tensor_release(self->husk);
-  self->husk = NULL;
+  self->husk = nullptr;
   weir_sequence_free(&self->gradients);
   weir_sequence_free(&self->forward);
 }
@@ -28,14 +28,14 @@ static void clear_array(weir_object *object) {
 static const weir_object_kind array_kind = {"a TensorArray", WEIR_RESOURCE, sizeof(array),
                                             clear_array};
 
-static void release_husk(void *context) { (void)context; }
+static void release_husk(void *) {}
 static bool is_husk(const weir_tensor *item) { return item && item->release == release_husk; }
 
 static weir_status set_husk(array *self, weir_sequence *items, int64_t index,
                             const weir_shape *shape) {
   if (!self->husk || !weir_shape_equal(&self->husk->shape, shape)) {
     weir_tensor_release(self->husk);
-    WEIR_TRY(weir_tensor_wrap(WEIR_BOOL, shape, "never read", release_husk, NULL, &self->husk));
+    WEIR_TRY(weir_tensor_wrap(WEIR_BOOL, shape, "never read", release_husk, nullptr, &self->husk));
   }
   return weir_sequence_set(items, index, self->husk);
 }
@@ -125,7 +125,7 @@ static weir_status create_kernel(weir_call *call) {
       .identical_shapes = weir_call_attr(call, "identical_element_shapes")->flag,
   };
   WEIR_TRY(weir_store_watch(call->services->store, call->outputs[0]));
-  return weir_tensor_create(WEIR_FLOAT32, NULL, &call->outputs[1]);
+  return weir_tensor_create(WEIR_FLOAT32, nullptr, &call->outputs[1]);
 }
 
 static weir_status write_kernel(weir_call *call) {
@@ -160,7 +160,7 @@ static weir_status expect_indices(const weir_tensor *indices) {
 static weir_status gather(weir_call *call, array *self, weir_sequence *picked) {
   const weir_tensor *indices = call->inputs[1];
   for (int64_t i = 0; i < indices->count; i++) {
-    weir_tensor *item = NULL;
+    weir_tensor *item = nullptr;
     weir_status status = read_element(self, ((const int32_t *)indices->data)[i], &item);
     if (!status) status = weir_sequence_set(picked, i, item);
     weir_tensor_release(item);
@@ -183,7 +183,7 @@ static weir_status gather_kernel(weir_call *call) {
   if (!weir_shape_refine(&self->element_shape, row))
     return WEIR_INVALID("element_shape is %s, but TensorArray %s has the element shape %s",
                         WEIR_SHAPE_TEXT(row), self->name, WEIR_SHAPE_TEXT(&self->element_shape));
-  weir_sequence picked = {0};
+  weir_sequence picked = {};
   weir_status status = gather(call, self, &picked);
   weir_sequence_free(&picked);
   return status;
@@ -248,12 +248,9 @@ static weir_status flow_shape(const weir_call *call, int output, weir_shape *sha
   return weir_shape_of_handle(call, output, shape);
 }
 
-#define HANDLE \
-  { "handle", "resource" }
-#define FLOW_IN \
-  { "flow_in", "float32" }
-#define FLOW_OUT \
-  { "flow_out", "float32" }
+#define HANDLE {"handle", "resource"}
+#define FLOW_IN {"flow_in", "float32"}
+#define FLOW_OUT {"flow_out", "float32"}
 #define QUICK (WEIR_OP_STATEFUL | WEIR_OP_CHEAP | WEIR_OP_ANY_RANK)
 
 const weir_op weir_tensor_array_ops[] = {
@@ -315,5 +312,5 @@ const weir_op weir_tensor_array_ops[] = {
      .shape = flow_shape,
      .kernel = gradient_kernel,
      .flags = WEIR_OP_STATEFUL | WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

@@ -13,9 +13,9 @@ enum {
   WIDEST = 8,
   SLACK = 2 * WEIR_OVERRUN, /* After a buffer: for a short period, and for a repeat's overrun. */
 };
-_Static_assert((WEIR_MOST_FUSED_INPUTS + WEIR_MOST_FUSED + 4) * (TILE_UNIT * WIDEST + SLACK) <=
-                   SCRATCH_BYTES,
-               "the largest program must have room for the shortest tile");
+static_assert((WEIR_MOST_FUSED_INPUTS + WEIR_MOST_FUSED + 4) * (TILE_UNIT * WIDEST + SLACK) <=
+                  SCRATCH_BYTES,
+              "the largest program must have room for the shortest tile");
 
 /* ---- Broadcasting ---- */
 
@@ -205,7 +205,7 @@ static void note_failure(weir_tiles *tiles, int value) {
 
 static void run_units(void *context, int64_t first_unit, int64_t end_unit) {
   weir_tiles *tiles = context;
-  _Alignas(64) char scratch[SCRATCH_BYTES];
+  alignas(64) char scratch[SCRATCH_BYTES];
   char *places[WEIR_MOST_VALUES];
   const int level = weir_vector_level();
   const int64_t begin = first_unit * TILE_UNIT, end = WEIR_MIN(end_unit * TILE_UNIT, tiles->count);

@@ -12,10 +12,10 @@
 enum { WEIR_MOST_VALUES = WEIR_MOST_FUSED_INPUTS + 5 * WEIR_MOST_FUSED };
 
 typedef struct weir_tile_value {
-  char *data;                  /* Of an input or a result that is kept; otherwise NULL. */
-  const weir_shape *shape;     /* Of an input that must be broadcast; otherwise NULL. */
+  char *data;                  /* Of an input or a result that is kept; otherwise nullptr. */
+  const weir_shape *shape;     /* Of an input that must be broadcast; otherwise nullptr. */
   int64_t period;              /* After how many elements such an input comes round again, or 0. */
-  const weir_routine *formula; /* NULL for an input. */
+  const weir_routine *formula; /* nullptr for an input. */
   int operands[3];
   weir_dtype dtype;
   int size;

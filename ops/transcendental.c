@@ -24,7 +24,7 @@
   target name##_vector name##_call(WITH_##arity(name##_vector, name##_vector)) __asm__(         \
       "_ZGV" prefix LETTERS_##arity "_" #function);                                             \
   target WEIR_INLINE void name##_part(T *out, const T *xs, const T *ys, size_t size) {          \
-    name##_vector x = (name##_vector){0} + 1, y = x;                                            \
+    name##_vector x = (name##_vector){} + 1, y = x;                                             \
     memcpy(&x, xs, size);                                                                       \
     if (arity == 2) memcpy(&y, ys, size);                                                       \
     x = name##_call(WITH_##arity(x, y));                                                        \
@@ -101,7 +101,7 @@ enum { STRETCH = 128 };
  * made from its `answer`. Both change nothing unless an element is `unusual`. */
 #define GUARDED_LOOP(name, T, library, unusual, argument, result)              \
   WEIR_VECTORIZED(int, name, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) { \
-    _Alignas(64) T values[STRETCH];                                            \
+    alignas(64) T values[STRETCH];                                             \
     EACH_STRETCH {                                                             \
       UNLESS_USUAL(T, library, unusual)                                        \
       EACH(T, values[i] = (argument))                                          \
@@ -160,8 +160,8 @@ WEIR_INLINE double unwound(float angle) {
 
 #define PERIODIC(name, function)                                                         \
   WEIR_VECTORIZED(int, name##_FLOAT32, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) { \
-    _Alignas(64) float narrow[STRETCH];                                                  \
-    _Alignas(64) double wide[STRETCH];                                                   \
+    alignas(64) float narrow[STRETCH];                                                   \
+    alignas(64) double wide[STRETCH];                                                    \
     EACH_STRETCH {                                                                       \
       UNLESS_USUAL(float, library_##function##_FLOAT32, IS_WIDE(x))                      \
       EACH(float, narrow[i] = IS_WIDE(x) ? 0 : x; wide[i] = unwound(x))                  \
@@ -190,7 +190,7 @@ GUARDED_LOOP(power_FLOAT64, double, library_pow_FLOAT64, (x <= 0) | (y == 2),
 
 /* A logarithm and an exponential in doubles are quicker than the library's power of floats. */
 WEIR_VECTORIZED(int, power_FLOAT32, WEIR_LOOP_PARAMETERS, (out, xs, ys, zs, count)) {
-  _Alignas(64) double values[STRETCH];
+  alignas(64) double values[STRETCH];
   EACH_STRETCH {
     LOOK_FOR(float, (x <= 0) | (y == 2) | !isfinite(x + y))
     EACH(float, values[i] = x == 0 ? 1 : fabs(x))

@@ -48,5 +48,5 @@ const weir_op weir_unary_ops[] = {
     UNARY("Floor", weir_floor, WEIR_FLOATS, "Rounds down to a whole number."),
     UNARY("Ceil", weir_ceil, WEIR_FLOATS, "Rounds up to a whole number."),
     UNARY("Round", nearest, SIGNED_NUMBERS, "Rounds to the nearest whole number, ties to even."),
-    {0},
+    {},
 };

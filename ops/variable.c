@@ -15,7 +15,7 @@ typedef struct {
 
 static void clear_variable(weir_object *object) {
   weir_tensor *value = ((weir_variable *)object)->value;
-  ((weir_variable *)object)->value = NULL;
+  ((weir_variable *)object)->value = nullptr;
   weir_tensor_release(value);
 }
 
@@ -25,11 +25,11 @@ static const weir_object_kind resource_kind = {"a resource variable", WEIR_RESOU
                                                sizeof(weir_variable), clear_variable};
 
 weir_tensor *weir_tensor_variable(const weir_tensor *tensor) {
-  if (!tensor || tensor->dtype != WEIR_RESOURCE) return NULL;
+  if (!tensor || tensor->dtype != WEIR_RESOURCE) return nullptr;
   weir_variable *variable;
   weir_status status =
       weir_object_of(tensor, tensor->is_reference ? &reference_kind : &resource_kind, &variable);
-  weir_tensor *value = status ? NULL : variable->value;
+  weir_tensor *value = status ? nullptr : variable->value;
   weir_status_free(status);
   return value;
 }
@@ -46,12 +46,12 @@ void weir_store_free(weir_store *store) {
   weir_free(store->tensors.items);
   weir_table_free(&store->names);
   weir_arena_free(&store->arena);
-  *store = (weir_store){0};
+  *store = (weir_store){};
 }
 
 static weir_tensor *look_up(const weir_store *store, const void *key, size_t length) {
   const int index = weir_table_get(&store->names, key, length);
-  return index < 0 ? NULL : store->tensors.items[index];
+  return index < 0 ? nullptr : store->tensors.items[index];
 }
 
 static weir_status keep(weir_store *store, const void *key, size_t length, weir_tensor *tensor) {
@@ -189,25 +189,24 @@ static weir_status update_reference(weir_call *call, bool subtract) {
 static weir_status assign_add_kernel(weir_call *call) { return update_reference(call, false); }
 static weir_status assign_sub_kernel(weir_call *call) { return update_reference(call, true); }
 
-static weir_status variable_shape(const weir_call *call, int output, weir_shape *shape) {
-  (void)output;
+static weir_status variable_shape(const weir_call *call, int, weir_shape *shape) {
   *shape = *weir_call_attr(call, "shape")->shape;
   return WEIR_OK;
 }
 
 #define VARIABLE_ATTRS                                             \
   WEIR_ANY_TYPE_ATTR("dtype"), {"shape", WEIR_ATTR_SHAPE, "null"}, \
-      {"container", WEIR_ATTR_STRING, "\"\""}, {                   \
-    "shared_name", WEIR_ATTR_STRING, "\"\""                        \
-  }
+      {"container", WEIR_ATTR_STRING, "\"\""}, {"shared_name", WEIR_ATTR_STRING, "\"\""}
 
-#define CHANGE_REFERENCE(op_name, op_kernel, text, ...)                                            \
-  {                                                                                                \
-    .name = (op_name), .doc = (text), .inputs = {{"ref", "T", .reference = true}, {"value", "T"}}, \
-    .outputs = {{"output_ref", "T", .reference = true}}, .attrs = {__VA_ARGS__},                   \
-    .shape = weir_shape_of_second, .kernel = (op_kernel),                                          \
-    .flags = WEIR_OP_STATEFUL | WEIR_OP_ANY_RANK                                                   \
-  }
+#define CHANGE_REFERENCE(op_name, op_kernel, text, ...)         \
+  {.name = (op_name),                                           \
+   .doc = (text),                                               \
+   .inputs = {{"ref", "T", .reference = true}, {"value", "T"}}, \
+   .outputs = {{"output_ref", "T", .reference = true}},         \
+   .attrs = {__VA_ARGS__},                                      \
+   .shape = weir_shape_of_second,                               \
+   .kernel = (op_kernel),                                       \
+   .flags = WEIR_OP_STATEFUL | WEIR_OP_ANY_RANK}
 
 const weir_op weir_ref_ops[] = {
     {.name = "VariableV2",
@@ -227,7 +226,7 @@ const weir_op weir_ref_ops[] = {
         "AssignSub", assign_sub_kernel,
         "Subtracts a value of the same shape from a variable, and passes its reference on.",
         WEIR_TYPE_ATTR("T", WEIR_NUMBERS), {"use_locking", WEIR_ATTR_BOOL, "false"}),
-    {0},
+    {},
 };
 
 /* ---- Resources ---- */
@@ -275,14 +274,16 @@ static weir_status sub_resource_kernel(weir_call *call) { return update_resource
 static weir_status is_initialized_kernel(weir_call *call) {
   weir_variable *variable;
   WEIR_TRY(weir_object_of(call->inputs[0], &resource_kind, &variable));
-  return weir_call_give_integer(call, 0, variable->value != NULL);
+  return weir_call_give_integer(call, 0, variable->value != nullptr);
 }
 
-#define CHANGE_RESOURCE(op_name, op_kernel, text, ...)                                          \
-  {                                                                                             \
-    .name = (op_name), .doc = (text), .inputs = {{"resource", "resource"}, {"value", "dtype"}}, \
-    .attrs = {__VA_ARGS__}, .kernel = (op_kernel), .flags = WEIR_OP_STATEFUL                    \
-  }
+#define CHANGE_RESOURCE(op_name, op_kernel, text, ...)       \
+  {.name = (op_name),                                        \
+   .doc = (text),                                            \
+   .inputs = {{"resource", "resource"}, {"value", "dtype"}}, \
+   .attrs = {__VA_ARGS__},                                   \
+   .kernel = (op_kernel),                                    \
+   .flags = WEIR_OP_STATEFUL}
 
 const weir_op weir_resource_ops[] = {
     {.name = "VarHandleOp",
@@ -316,5 +317,5 @@ const weir_op weir_resource_ops[] = {
      .shape = weir_shape_of_scalar,
      .kernel = is_initialized_kernel,
      .flags = WEIR_OP_ONLY_READS | WEIR_OP_STATEFUL | WEIR_OP_CHEAP | WEIR_OP_ANY_RANK},
-    {0},
+    {},
 };

@@ -11,7 +11,7 @@
 typedef struct weir_variable {
   weir_object object;
   const char *name;
-  weir_tensor *value; /* NULL until it is set. */
+  weir_tensor *value; /* nullptr until it is set. */
 } weir_variable;
 
 /* Tensors by name. All zeros is an empty store. */
@@ -24,7 +24,7 @@ typedef struct weir_store {
 } weir_store;
 
 void weir_store_free(weir_store *store);
-/* What the store keeps for a node, or NULL. */
+/* What the store keeps for a node, or nullptr. */
 weir_tensor *weir_store_get(const weir_store *store, const weir_node *node);
 /* Retains `tensor` for a node that has none yet. */
 weir_status weir_store_put(weir_store *store, const weir_node *node, weir_tensor *tensor);

@@ -14,7 +14,7 @@ static weir_status combine_items(const weir_call *call, weir_sequence *items,
   for (int64_t i = 0; (item = weir_sequence_next(others ? others : items, &i)); i++) {
     weir_tensor *own = weir_sequence_get(items, i);
     weir_tensor *total = weir_tensor_retain(own ? own : item);
-    weir_status status = own ? combine(call, &total, others ? item : NULL, depth + 1) : WEIR_OK;
+    weir_status status = own ? combine(call, &total, others ? item : nullptr, depth + 1) : WEIR_OK;
     if (!status) status = weir_sequence_set(items, i, total);
     weir_tensor_release(total);
     WEIR_TRY(status);
@@ -24,9 +24,9 @@ static weir_status combine_items(const weir_call *call, weir_sequence *items,
 
 static weir_status combine_objects(const weir_call *call, const weir_tensor *first,
                                    const weir_tensor *second, int depth, weir_tensor **out_result) {
-  const weir_object *object, *other = NULL;
+  const weir_object *object, *other = nullptr;
   if (depth == DEEPEST) return WEIR_INVALID("the variant is nested past the limit of %d", DEEPEST);
-  WEIR_TRY(weir_object_of(first, NULL, &object));
+  WEIR_TRY(weir_object_of(first, nullptr, &object));
   if (second) WEIR_TRY(weir_object_of(second, object->kind, &other));
   if (other && (other->dtype != object->dtype || other->items.length != object->items.length))
     return WEIR_INVALID("cannot add %s of %" PRId64 " items to one of %" PRId64
@@ -35,13 +35,13 @@ static weir_status combine_objects(const weir_call *call, const weir_tensor *fir
                         object->kind->name, other->items.length, object->items.length);
   WEIR_TRY(weir_object_copy(object, out_result));
   weir_object *result = (*out_result)->data;
-  return combine_items(call, &result->items, other ? &other->items : NULL, depth);
+  return combine_items(call, &result->items, other ? &other->items : nullptr, depth);
 }
 
-/* Replaces `*total` by its sum with `other` or, if that is NULL, by zeros. */
+/* Replaces `*total` by its sum with `other` or, if that is nullptr, by zeros. */
 static weir_status combine(const weir_call *call, weir_tensor **total, weir_tensor *other,
                            int depth) {
-  weir_tensor *old = *total, *result = NULL;
+  weir_tensor *old = *total, *result = nullptr;
   if (other && (other->dtype != old->dtype || !weir_shape_equal(&other->shape, &old->shape)))
     return WEIR_INVALID("cannot add an item that is %s of shape %s to one that is %s of shape %s",
                         weir_dtype_name(other->dtype), WEIR_SHAPE_TEXT(&other->shape),
@@ -57,7 +57,7 @@ static weir_status combine(const weir_call *call, weir_tensor **total, weir_tens
 
 weir_status weir_variant_zeros_kernel(weir_call *call) {
   weir_call_forward(call, 0, 0);
-  return combine(call, &call->outputs[0], NULL, 0);
+  return combine(call, &call->outputs[0], nullptr, 0);
 }
 
 weir_status weir_variant_sum_kernel(weir_call *call) {

@@ -95,12 +95,12 @@ static weir_status take_chosen(weir_walker *walker, weir_item *item) {
   const weir_options *options = walker->options;
   weir_event *choices = first_choice(walker);
   const int count = walker->ready_count;
-  weir_move move = {0};
+  weir_move move = {};
   WEIR_TRY(options->replay ? weir_replay_next(&walker->replay, count, &move)
                            : options->choose(choices, count, &move.choice, options->context));
   if (move.choice < 0 || move.choice >= count)
     return WEIR_INVALID("choice %d is not among the %d ready nodes", move.choice, count);
-  *item = move.sets_aside ? (weir_item){0} : item_of(walker, &choices[move.choice]);
+  *item = move.sets_aside ? (weir_item){} : item_of(walker, &choices[move.choice]);
   walker->abandoned |= move.sets_aside;
   memmove(choices + 1, choices, move.choice * sizeof *choices);
   walker->ready_count--;

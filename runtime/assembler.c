@@ -60,8 +60,8 @@ static weir_status emit_test(weir_assembler *code, const weir_decision *decision
   const int slot = program->predicate_slots[decision->symbol];
   const int here = program->instructions.count;
   /* A Switch's check of its predicate usually comes just before, and the test can do it. */
-  const weir_detail *previous = here ? &program->details.items[here - 1] : NULL;
-  const weir_node *checker = NULL;
+  const weir_detail *previous = here ? &program->details.items[here - 1] : nullptr;
+  const weir_node *checker = nullptr;
   if (previous && previous->action == WEIR_DO_CHECK_PREDICATE && code->landing != here &&
       program->operands.items[previous->operands] == slot) {
     checker = previous->node;
@@ -90,7 +90,7 @@ static weir_status open_block(weir_assembler *code, weir_formula formula) {
   if (is_simple(decision_of(code, formula))) {
     WEIR_TRY(emit_test(code, decision_of(code, formula)));
   } else {
-    WEIR_TRY(weir_emit(code, WEIR_DO_TEST_FORMULA, NULL, 0, 0));
+    WEIR_TRY(weir_emit(code, WEIR_DO_TEST_FORMULA, nullptr, 0, 0));
     program->details.items[program->details.count - 1].number = formula;
   }
   WEIR_PUSH(&code->blocks, (weir_block){formula, program->instructions.count - 1});

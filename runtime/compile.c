@@ -72,7 +72,7 @@ static weir_status check_variable(compiler *self, weir_formula when, const weir_
     return WEIR_OK;
   WEIR_TRY(weir_code_when(&self->code, when));
   WEIR_TRY(add_operand(self, edge));
-  return weir_emit(&self->code, WEIR_DO_CHECK_VARIABLE, NULL, 1, 0);
+  return weir_emit(&self->code, WEIR_DO_CHECK_VARIABLE, nullptr, 1, 0);
 }
 
 static weir_status check_predicate(compiler *self, weir_formula when, const weir_edge *edge) {
@@ -156,19 +156,19 @@ static weir_status emit_node(compiler *self, const weir_node *node) {
   if (role == WEIR_ROLE_MERGE && !weir_is_loop_merge(node)) WEIR_TRY(emit_merge(self, node));
   if (!self->counts) return WEIR_OK;
   WEIR_TRY(weir_code_when(&self->code, when));
-  return weir_emit(&self->code, WEIR_DO_COUNT, NULL, 0, 0);
+  return weir_emit(&self->code, WEIR_DO_COUNT, nullptr, 0, 0);
 }
 
 /* The node at a position in a frame, if there is one and it can be live. */
 static const weir_node *node_at(const compiler *self, const weir_frame *frame, int position) {
   const int step = frame->steps[position];
-  if (step < 0 || self->liveness->nodes[step] == WEIR_NEVER) return NULL;
+  if (step < 0 || self->liveness->nodes[step] == WEIR_NEVER) return nullptr;
   return &self->outline->graph->nodes[step];
 }
 
 static const weir_node *variable_at(const compiler *self, const weir_frame *frame, int position) {
   const weir_node *node = node_at(self, frame, position);
-  return node && weir_is_loop_merge(node) ? node : NULL;
+  return node && weir_is_loop_merge(node) ? node : nullptr;
 }
 
 static int back_input_of(const weir_node *merge) {
@@ -287,11 +287,11 @@ static weir_status emit_fetches(compiler *self) {
     if (weir_live_when(self->outline, target) == WEIR_NEVER) continue;
     WEIR_TRY(weir_code_when(&self->code, weir_live_when(self->outline, target)));
     if (target->output >= 0) WEIR_TRY(add_operand(self, target));
-    WEIR_TRY(weir_emit(&self->code, WEIR_DO_FETCH, NULL, target->output >= 0, 0));
+    WEIR_TRY(weir_emit(&self->code, WEIR_DO_FETCH, nullptr, target->output >= 0, 0));
     program->details.items[program->details.count - 1].number = i;
   }
   weir_close_blocks(&self->code, 0);
-  return weir_emit(&self->code, WEIR_DO_FINISH, NULL, 0, 0);
+  return weir_emit(&self->code, WEIR_DO_FINISH, nullptr, 0, 0);
 }
 
 static weir_status assign_slots(compiler *self) {
@@ -343,7 +343,7 @@ weir_status weir_compile(weir_outline *outline, bool count, weir_program **out_p
   weir_status status = compile(&self);
   if (status || is_too_long(&self) || outline->liveness.formulas.spent) {
     weir_program_destroy(*out_program);
-    *out_program = NULL;
+    *out_program = nullptr;
   }
   weir_free(self.code.blocks.items);
   weir_free(self.code.path.items);

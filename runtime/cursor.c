@@ -24,7 +24,7 @@ static void sweep(weir_cursor *cursor, int position) {
     if (slot->tensor && slot->tensor != WEIR_PENDING &&
         cursor->program->slots.items[index].last_read < position) {
       weir_tensor_recycle(cursor->recycler, slot->tensor);
-      slot->tensor = NULL;
+      slot->tensor = nullptr;
     }
     if ((cursor->is_occupied[index] = slot->tensor)) cursor->occupied[kept++] = index;
   }
@@ -47,7 +47,7 @@ static inline void store(weir_cursor *cursor, int index, weir_tensor *tensor) {
     weir_tensor_recycle(cursor->recycler, slot->tensor);
   if (weir_fits_in_slot(tensor)) {
     copy_scalar(slot->bytes, tensor->data, tensor->dtype);
-    slot->tensor = NULL;
+    slot->tensor = nullptr;
     weir_tensor_recycle(cursor->recycler, tensor);
     return;
   }
@@ -67,11 +67,11 @@ weir_status weir_cursor_load(weir_cursor *cursor, int slot, bool last_use,
   weir_slot *from = &cursor->slots[slot];
   if (from->tensor) {
     *out_tensor = last_use ? from->tensor : weir_tensor_retain(from->tensor);
-    if (last_use) from->tensor = NULL;
+    if (last_use) from->tensor = nullptr;
     return WEIR_OK;
   }
   const weir_dtype dtype = cursor->program->slots.items[slot].dtype;
-  WEIR_TRY(weir_tensor_allocate(cursor->recycler, dtype, NULL, out_tensor));
+  WEIR_TRY(weir_tensor_allocate(cursor->recycler, dtype, nullptr, out_tensor));
   copy_scalar((*out_tensor)->data, from->bytes, dtype);
   return WEIR_OK;
 }
@@ -91,7 +91,7 @@ weir_status weir_cursor_blame(weir_cursor *cursor, weir_status status, const wei
 static inline weir_status box(weir_cursor *cursor, int slot, weir_tensor **place) {
   if (!*place || !weir_tensor_unshared(*place)) {
     weir_tensor_recycle(cursor->recycler, *place);
-    WEIR_TRY(weir_tensor_allocate(cursor->recycler, WEIR_INT64, NULL, place));
+    WEIR_TRY(weir_tensor_allocate(cursor->recycler, WEIR_INT64, nullptr, place));
   }
   (*place)->dtype = cursor->program->slots.items[slot].dtype;
   copy_scalar((*place)->data, cursor->slots[slot].bytes, (*place)->dtype);
@@ -128,8 +128,8 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
     if (cost < STEP_NS) cursor->known_cheap[cursor->position] = elements + 1;
   }
 
-  call.outputs[0] = NULL;
-  for (int i = 1; i < outputs; i++) call.outputs[i] = NULL;
+  call.outputs[0] = nullptr;
+  for (int i = 1; i < outputs; i++) call.outputs[i] = nullptr;
   weir_status status = node->op->kernel(&call);
   if (!status) status = weir_check_outputs(&call);
   if (status) {
@@ -144,7 +144,7 @@ static inline weir_status call_kernel(weir_cursor *cursor, const weir_detail *de
       atomic_store_explicit(&tensor->references, 1, memory_order_relaxed);
     else
       weir_tensor_recycle(cursor->recycler, tensor);
-    cursor->slots[operands[input]].tensor = NULL;
+    cursor->slots[operands[input]].tensor = nullptr;
   }
   for (int i = 0; i < outputs; i++) store(cursor, operands[inputs + i], call.outputs[i]);
   cursor->position++;
@@ -171,7 +171,7 @@ static weir_status check_predicate(weir_cursor *cursor, const weir_node *node, i
 }
 
 static weir_status fetch(weir_cursor *cursor, const weir_detail *detail, const int *operands) {
-  weir_tensor *tensor = NULL;
+  weir_tensor *tensor = nullptr;
   if (cursor->outline->targets[detail->number].output >= 0)
     WEIR_TRY(weir_cursor_load(cursor, operands[0], weir_is_last_use(detail, 0), &tensor));
   return weir_run_fetch(cursor->run, detail->number, tensor);
@@ -190,14 +190,14 @@ static weir_status steer(weir_cursor *cursor, const weir_detail *detail, const i
       break;
     case WEIR_DO_SET:
       weir_tensor_release(slots[operands[0]].tensor);
-      slots[operands[0]].tensor = NULL;
+      slots[operands[0]].tensor = nullptr;
       next = at->quick(at, (char *)slots, 1);
       break;
     case WEIR_DO_TEST:
       if (detail->checks) WEIR_TRY(check_predicate(cursor, detail->node, operands[0]));
       /* A tensor here is left over from another time: the predicate is dead, and any value does. */
       tensor = slots[operands[0]].tensor;
-      slots[operands[0]].tensor = NULL;
+      slots[operands[0]].tensor = nullptr;
       next = at->quick(at, (char *)slots, 1);
       slots[operands[0]].tensor = tensor;
       break;
@@ -275,7 +275,7 @@ static weir_status advance(weir_run *run, weir_progress *progress) {
 }
 
 static void lend(weir_slot *slot, weir_tensor *tensor) {
-  slot->tensor = weir_fits_in_slot(tensor) ? NULL : tensor;
+  slot->tensor = weir_fits_in_slot(tensor) ? nullptr : tensor;
   if (!slot->tensor) copy_scalar(slot->bytes, tensor->data, tensor->dtype);
 }
 
@@ -296,7 +296,7 @@ static weir_status create(weir_run *run) {
   for (int i = 0; i < outline->frames.count; i++) {
     const weir_frame *frame = &outline->frames.items[i];
     cursor->iterations[i] =
-        (weir_iteration){frame->depth ? &cursor->iterations[frame->parent] : NULL, frame->name};
+        (weir_iteration){frame->depth ? &cursor->iterations[frame->parent] : nullptr, frame->name};
   }
   for (int i = 0; i < program->slots.count; i++) {
     weir_tensor *constant = program->slots.items[i].constant;

@@ -113,7 +113,7 @@ static weir_status add_outcome(explorer *self, weir_outcome outcome, const char 
 
 /* Two outcomes are the same if they read the same. */
 static weir_status record(explorer *self, weir_outcome outcome) {
-  char *text = NULL;
+  char *text = nullptr;
   size_t length;
   FILE *stream = open_memstream(&text, &length);
   if (!stream) return &weir_out_of_memory;
@@ -149,7 +149,7 @@ static weir_status record_failure(explorer *self, const weir_event *event) {
   const weir_iteration *where = iteration_of(self, event->iteration->serial);
   weir_outcome outcome = self->difference;
   if (self->failed) {
-    outcome = (weir_outcome){.first = event->node, self->failed, NULL, where, self->failed_in};
+    outcome = (weir_outcome){.first = event->node, self->failed, nullptr, where, self->failed_in};
   } else {
     self->failed = event->node;
     self->failed_in = where;
@@ -178,7 +178,7 @@ static weir_status end_firing(explorer *self, const weir_event *event) {
   const weir_footprint *footprint = &self->races.footprint;
   for (int i = 0; self->trying && i < footprint->count; i++)
     WEIR_PUSH(&self->trying->footprint, footprint->items[i]);
-  self->trying = NULL;
+  self->trying = nullptr;
   for (int i = self->asleep.count - 1; i >= 0; i--) {
     const candidate *sleeper = self->asleep.items[i];
     const bool ran = is_same_firing(sleeper, event);
@@ -240,7 +240,7 @@ static weir_status cut_short(explorer *self) {
 
 static weir_status branch(explorer *self, const weir_event *ready, int count, int *choice) {
   if (self->forks_passed == self->forks.count) {
-    WEIR_PUSH(&self->forks, (fork_point){0});
+    WEIR_PUSH(&self->forks, (fork_point){});
     WEIR_TRY(list_candidates(self, ready, count, &self->forks.items[self->forks_passed]));
   }
   fork_point *point = &self->forks.items[self->forks_passed++];
@@ -278,7 +278,7 @@ static weir_status heartbeat(const weir_node *node, const weir_iteration *where,
 /* Adds the order of the run in hand to the reason why it was stopped, if that can be typed. */
 static weir_status with_token(explorer *self, weir_status stop) {
   enum { LONGEST_SHOWN = 200 };
-  const char *token = NULL;
+  const char *token = nullptr;
   weir_status_free(write_token(self, &token));
   if (!token || strlen(token) > LONGEST_SHOWN) return stop;
   return weir_status_suffix(stop, "; that run's replay token is %s", token);
@@ -288,14 +288,14 @@ static weir_status with_token(explorer *self, weir_status stop) {
 static weir_status run_once(explorer *self, weir_tensor *const *feeds, weir_token *results) {
   weir_session *session = self->plan->session;
   weir_store_free(&session->store);
-  session->store = (weir_store){0};
+  session->store = (weir_store){};
   session->initialised = !session->graph->init.count;
   WEIR_TRY(weir_races_begin(&self->races));
   self->forks_shared = self->forks.count;
   self->forks_passed = self->moves.count = self->asleep.count = 0;
-  self->difference = (weir_outcome){0};
-  self->failed = NULL;
-  self->walker = NULL;
+  self->difference = (weir_outcome){};
+  self->failed = nullptr;
+  self->walker = nullptr;
   self->repeats = false;
   self->found.schedules++;
 
@@ -339,7 +339,7 @@ static weir_status search(explorer *self, const weir_request *request, int64_t b
   while (!(stop = run_once(self, request->feeds, results)) && backtrack(self)) {
     stop =
         self->found.schedules < budget
-            ? heartbeat(NULL, NULL, self)
+            ? heartbeat(nullptr, nullptr, self)
             : weir_fail(WEIR_RESOURCE_EXHAUSTED, "the budget of %" PRId64 " schedule%s was spent",
                         budget, budget == 1 ? "" : "s");
     if (stop) break;
@@ -355,7 +355,7 @@ weir_status weir_explore(const weir_graph *graph, const weir_options *options,
   static const weir_options defaults;
   explorer *self;
   weir_session *session;
-  *out_exploration = NULL;
+  *out_exploration = nullptr;
   WEIR_TRY(WEIR_NEW(&self, 1));
   self->host = options ? options : &defaults;
   self->deadline = weir_deadline(self->host->timeout);

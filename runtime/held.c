@@ -74,9 +74,9 @@ static weir_status fill(weir_cursor *cursor, weir_task *task) {
 static weir_status make_task(weir_cursor *cursor, weir_task **out_task) {
   const weir_node *node = cursor->program->details.items[cursor->position].node;
   group fused;
-  fused.shape = NULL;
+  fused.shape = nullptr;
   fused.fusion.step_count = fused.fusion.input_count = 0;
-  fused.fusion.failed = NULL;
+  fused.fusion.failed = nullptr;
   while (join(cursor, &fused, cursor->position + fused.fusion.step_count)) continue;
   const bool fuses = fused.fusion.step_count > 1;
   int kept = 0;
@@ -104,7 +104,7 @@ static weir_status collect(weir_cursor *cursor, weir_task *task, bool wanted) {
   task->status = WEIR_OK;
   for (int i = 0; i < task->output_count; i++) {
     const int slot = output_slot(cursor, task, i);
-    if (cursor->slots[slot].tensor == WEIR_PENDING) cursor->slots[slot].tensor = NULL;
+    if (cursor->slots[slot].tensor == WEIR_PENDING) cursor->slots[slot].tensor = nullptr;
     if (wanted && !status)
       weir_cursor_store(cursor, slot, weir_tensor_retain(task->call.outputs[i]));
   }
@@ -163,13 +163,13 @@ weir_status weir_cursor_settle(weir_cursor *cursor) {
   for (int i = 0; !run->error && run->host && !cursor->submitted && i < cursor->held.count; i++)
     weir_task_submit(cursor->held.items[i]);
   if ((cursor->submitted = run->unfinished)) return WEIR_OK;
-  run->finished.first = NULL;
+  run->finished.first = nullptr;
   for (int i = 0; i < cursor->held.count; i++)
     status =
         weir_status_first(status, collect(cursor, cursor->held.items[i], !status && !run->error));
   status = weir_status_first(status, cursor->deferred);
   cursor->deferred = WEIR_OK;
   cursor->held.count = 0;
-  cursor->slots[WEIR_BUSY_SLOT].tensor = NULL;
+  cursor->slots[WEIR_BUSY_SLOT].tensor = nullptr;
   return status;
 }

@@ -54,7 +54,7 @@ uv_loop_t *weir_host_loop(const weir_host *host) { return host->turn.loop; }
 weir_status weir_plan_start(weir_plan *plan, uv_loop_t *loop, weir_tensor *const *feeds,
                             double timeout, weir_callback *done, void *context, weir_run **run) {
   weir_host *host;
-  if (run) *run = NULL;
+  if (run) *run = nullptr;
   WEIR_TRY(weir_allocate(1, sizeof *host + token_count(plan) * sizeof(weir_token), &host));
   weir_status status = weir_run_begin(plan, feeds, timeout, &host->run);
   if (status) {

@@ -43,7 +43,7 @@ static weir_status begin_iteration(weir_walker *walker, weir_instance *instance)
   *(instance->open++ ? &instance->newest->next : &instance->oldest) = round;
   instance->newest = round;
 
-  WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_BEGUN, round, NULL));
+  WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_BEGUN, round, nullptr));
   WEIR_TRY(send_kept(walker, round, &instance->constants));
   WEIR_TRY(send_kept(walker, round, &instance->parked));
   forget(&instance->parked);
@@ -56,7 +56,7 @@ static void drop_oldest(weir_walker *walker, weir_instance *instance) {
   const int input_count = walker->wiring->frames[instance->frame].input_count;
   for (int i = 0; i < input_count; i++) {
     if (round->inputs[i].tensor) weir_tensor_release(round->inputs[i].tensor);
-    round->inputs[i] = (weir_token){0};
+    round->inputs[i] = (weir_token){};
   }
   instance->oldest = round->next;
   instance->open--;
@@ -145,10 +145,10 @@ static weir_status end_instance(weir_walker *walker, weir_instance *instance) {
   for (int i = 0; i < wiring->exit_count; i++) {
     const struct weir_exit *exit = &instance->exits[i];
     if (!exit->delivered && exit->dead_in == instance->begun)
-      WEIR_TRY(
-          weir_send(walker, parent, wiring->exits[i], (weir_token){NULL, WEIR_DEAD, exit->source}));
+      WEIR_TRY(weir_send(walker, parent, wiring->exits[i],
+                         (weir_token){nullptr, WEIR_DEAD, exit->source}));
   }
-  parent->steps[walker->outline->frames.items[instance->frame].position].child = NULL;
+  parent->steps[walker->outline->frames.items[instance->frame].position].child = nullptr;
   parent->busy--;
   weir_instance_destroy(walker, instance);
   return WEIR_OK;
@@ -157,7 +157,7 @@ static weir_status end_instance(weir_walker *walker, weir_instance *instance) {
 weir_status weir_retire(weir_walker *walker, weir_instance *instance) {
   while (instance->parent && !instance->enters_awaited && !instance->oldest->busy) {
     WEIR_TRY(weir_note_stalls(walker, instance->oldest));
-    WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_ENDED, instance->oldest, NULL));
+    WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_ENDED, instance->oldest, nullptr));
     drop_oldest(walker, instance);
     if (instance->parked.count) WEIR_TRY(begin_iteration(walker, instance));
     if (instance->open) continue;

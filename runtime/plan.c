@@ -35,7 +35,7 @@ static bool suits_cursor(const weir_plan *plan) {
 static weir_status build(weir_plan *plan, const weir_request *request, weir_edges also) {
   weir_outline *outline = &plan->outline;
   WEIR_TRY(weir_outline_init(outline, plan->session->graph, request, also));
-  plan->request = (weir_request){request->feed_count, request->feed_names, NULL,
+  plan->request = (weir_request){request->feed_count, request->feed_names, nullptr,
                                  request->fetch_count, request->fetches};
   WEIR_TRY(copy_names(&outline->arena, &plan->request.feed_names, request->feed_count));
   WEIR_TRY(copy_names(&outline->arena, &plan->request.fetches, request->fetch_count));
@@ -56,7 +56,7 @@ weir_status weir_plan_create(weir_session *session, const weir_options *options,
   weir_status status = build(*out_plan, request, also);
   if (status) {
     weir_plan_release(*out_plan);
-    *out_plan = NULL;
+    *out_plan = nullptr;
   }
   return status;
 }
@@ -75,14 +75,14 @@ void weir_plan_release(weir_plan *plan) {
 
 const char *weir_plan_frame(const weir_plan *plan, const weir_node *node) {
   const weir_outline *outline = &plan->outline;
-  if (!outline->taken[node->index]) return NULL;
+  if (!outline->taken[node->index]) return nullptr;
   return outline->frames.items[outline->frame_of[node->index]].name;
 }
 
 const char *weir_plan_parent_frame(const weir_plan *plan, const char *frame) {
   const weir_frame *frames = plan->outline.frames.items;
   const int index = weir_table_get(&plan->outline.frame_names, frame, strlen(frame));
-  return index < 0 ? NULL : frames[frames[index].parent].name;
+  return index < 0 ? nullptr : frames[frames[index].parent].name;
 }
 
 weir_status weir_plan_shape(weir_plan *plan, const weir_node *node, int output, weir_shape *shape) {

@@ -58,7 +58,7 @@ typedef struct weir_program {
   int most_operands;
 } weir_program;
 
-/* Gives NULL, and no error, for the rare plan whose code would grow out of proportion. */
+/* Gives nullptr, and no error, for the rare plan whose code would grow out of proportion. */
 weir_status weir_compile(weir_outline *outline, bool count, weir_program **out_program);
 void weir_program_destroy(weir_program *program);
 

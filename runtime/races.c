@@ -103,7 +103,7 @@ static weir_status touch(weir_races *races, weir_place place, int64_t object, in
   if (place == WEIR_IN_MERGE) return WEIR_OK; /* The scheduler reports those races. */
   int number;
   WEIR_TRY(number_of(races, &races->history_numbers, &access.key, sizeof access.key, &number));
-  if (number == races->histories.count) WEIR_PUSH(&races->histories, (history){0});
+  if (number == races->histories.count) WEIR_PUSH(&races->histories, (history){});
   history *past = &races->histories.items[number];
   WEIR_TRY(check_order(races, past->write));
   if (!writes) WEIR_PUSH(&past->reads, races->firings.count - 1);
@@ -139,7 +139,7 @@ static weir_status touch_input(weir_races *races, const weir_event *event, int i
     return touch(races, WEIR_IN_OBJECT, object, 0, wants_reference);
   }
   if (!(flags & WEIR_OP_STATEFUL)) return WEIR_OK;
-  const weir_tensor *index = node->input_count > 1 ? event->inputs[1].tensor : NULL;
+  const weir_tensor *index = node->input_count > 1 ? event->inputs[1].tensor : nullptr;
   const bool picks =
       flags & WEIR_OP_ONLY_READS && index && weir_edge_dtype(&node->inputs[1]) == WEIR_INT32;
   if (picks && index->dtype == WEIR_INT32 && index->count == 1)
@@ -289,7 +289,7 @@ weir_status weir_races_begin(weir_races *races) {
   forget_run(races);
   races->grew = false;
   races->patience = 1000000;
-  WEIR_PUSH(&races->firings, (firing){0});
+  WEIR_PUSH(&races->firings, (firing){});
   return WEIR_OK;
 }
 

@@ -30,7 +30,7 @@ static weir_status deliver(weir_walker *walker, weir_round *round, weir_use use,
   if (merges && is_data && live && !step->dead && walker->run->plan->contested)
     walker->run->plan->contested(node, walker->options->context);
   if (step->phase == WEIR_TAKEN) return WEIR_OK; /* Too late for a Merge. */
-  token.tensor = is_data ? weir_tensor_retain(token.tensor) : NULL;
+  token.tensor = is_data ? weir_tensor_retain(token.tensor) : nullptr;
   weir_tokens_of(walker, round, node)[use.input] = token;
 
   if (!merges || !is_data) {
@@ -67,7 +67,7 @@ static weir_status send_all(weir_walker *walker, weir_round *round, const weir_n
 
 weir_status weir_send(weir_walker *walker, weir_round *round, const weir_node *node,
                       weir_token token) {
-  return send_all(walker, round, node, (weir_token){NULL, token.state, token.source}, &token);
+  return send_all(walker, round, node, (weir_token){nullptr, token.state, token.source}, &token);
 }
 
 static weir_status route(weir_walker *walker, weir_round *round, const weir_node *node,
@@ -103,12 +103,12 @@ static weir_status conclude(weir_walker *walker, weir_round *round, weir_event *
     return WEIR_OK;
   }
   if (status) return status;
-  WEIR_TRY(
-      route(walker, round, node, (weir_token){NULL, live ? WEIR_LIVE : WEIR_DEAD, event->serial}));
+  WEIR_TRY(route(walker, round, node,
+                 (weir_token){nullptr, live ? WEIR_LIVE : WEIR_DEAD, event->serial}));
   weir_token *inputs = weir_tokens_of(walker, round, node);
   for (int i = 0; i < node->input_count; i++) {
     weir_tensor_recycle(walker->run->services.recycler, inputs[i].tensor);
-    inputs[i].tensor = NULL;
+    inputs[i].tensor = nullptr;
   }
   return --round->busy ? WEIR_OK : weir_retire(walker, round->instance);
 }
@@ -147,7 +147,7 @@ static weir_status compute(weir_walker *walker, weir_round *round, const weir_ev
   task->serial = event->serial;
   for (int i = 0; i < node->input_count; i++) {
     task->call.inputs[i] = inputs[i].tensor;
-    inputs[i].tensor = NULL;
+    inputs[i].tensor = nullptr;
   }
   task->status = weir_task_read_references(task);
   /* An observer sees the inputs afterwards, which also keeps the kernel from writing over them. */
@@ -185,7 +185,8 @@ static weir_status steer(weir_walker *walker, weir_round *round, const weir_node
     }
     case WEIR_ROLE_MERGE:
       while (inputs[chosen].state != WEIR_LIVE) chosen++;
-      WEIR_TRY(weir_tensor_allocate(walker->run->services.recycler, WEIR_INT32, NULL, out_index));
+      WEIR_TRY(
+          weir_tensor_allocate(walker->run->services.recycler, WEIR_INT32, nullptr, out_index));
       *(int32_t *)(*out_index)->data = chosen;
       walker->outputs[1] = (weir_token){*out_index, WEIR_LIVE};
       return pass_on(walker, node, inputs[chosen].tensor, 0);
@@ -209,8 +210,9 @@ weir_status weir_fire(weir_walker *walker, weir_item item) {
   if (!dead && options->observe) WEIR_TRY(options->observe(walker->run, &event, options->context));
   if (!dead && weir_has_role(node, WEIR_ROLE_COMPUTE)) return compute(walker, round, &event);
 
-  weir_tensor *index = NULL;
-  for (int i = 0; i < node->output_count; i++) walker->outputs[i] = (weir_token){NULL, WEIR_DEAD};
+  weir_tensor *index = nullptr;
+  for (int i = 0; i < node->output_count; i++)
+    walker->outputs[i] = (weir_token){nullptr, WEIR_DEAD};
   event.kind = dead ? WEIR_EVENT_DEAD : WEIR_EVENT_FIRED;
   if (options->observe) event.started_ns = event.ended_ns = uv_hrtime();
   weir_status status = dead ? WEIR_OK : steer(walker, round, node, &index);

@@ -36,7 +36,7 @@ typedef struct weir_wiring {
     const weir_node **sources; /* Those that wait for nothing. Only the root has any. */
     const weir_node **exits;
     int source_count, exit_count;
-  } * frames;
+  } *frames;
   int most_outputs;
   unsigned fingerprint; /* Of the order, so that a token is not replayed on another. */
 } weir_wiring;
@@ -126,7 +126,7 @@ static inline weir_token *weir_tokens_of(const weir_walker *walker, weir_round *
 static inline weir_event weir_event_of(const weir_walker *walker, weir_event_kind kind,
                                        weir_round *round, const weir_node *node) {
   return (weir_event){kind, &round->iteration, node,
-                      node ? weir_tokens_of(walker, round, node) : NULL};
+                      node ? weir_tokens_of(walker, round, node) : nullptr};
 }
 
 static inline weir_status weir_announce(const weir_walker *walker, weir_event_kind kind,

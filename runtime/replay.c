@@ -17,7 +17,7 @@ static bool is_same(weir_move a, weir_move b) {
 
 weir_status weir_replay_write(weir_arena *arena, unsigned fingerprint, const weir_move *moves,
                               int count, const char **out_token) {
-  while (count && is_same(moves[count - 1], (weir_move){0})) count--;
+  while (count && is_same(moves[count - 1], (weir_move){})) count--;
   int stretches = 0;
   for (int i = 0; i < count; i++) stretches += !i || !is_same(moves[i], moves[i - 1]);
   char *text;
@@ -33,7 +33,7 @@ weir_status weir_replay_write(weir_arena *arena, unsigned fingerprint, const wei
   return status;
 }
 
-weir_status weir_replay_mismatch(void) {
+weir_status weir_replay_mismatch() {
   return WEIR_INVALID(
       "the replay token does not fit this run: give the graph, feeds and fetches "
       "that were explored");
@@ -42,7 +42,7 @@ weir_status weir_replay_mismatch(void) {
 /* Reads a count of up to nine digits, or returns -1. */
 static long read_count(const char **text) {
   const size_t digits = strspn(*text, "0123456789");
-  const long count = digits && digits < 10 ? strtol(*text, NULL, 10) : -1;
+  const long count = digits && digits < 10 ? strtol(*text, nullptr, 10) : -1;
   *text += digits;
   return count;
 }
@@ -67,11 +67,11 @@ weir_status weir_replay_check(const char *token) {
 weir_status weir_replay_begin(weir_replay *replay, const char *token, unsigned fingerprint) {
   WEIR_TRY(weir_replay_check(token));
   *replay = (weir_replay){token + FINGERPRINT_DIGITS};
-  return strtoul(token, NULL, 16) == fingerprint ? WEIR_OK : weir_replay_mismatch();
+  return strtoul(token, nullptr, 16) == fingerprint ? WEIR_OK : weir_replay_mismatch();
 }
 
 weir_status weir_replay_next(weir_replay *replay, int ready_count, weir_move *move) {
-  *move = (weir_move){0};
+  *move = (weir_move){};
   if (!replay->repeats && !read_move(replay)) return WEIR_OK;
   replay->repeats--;
   *move = replay->move;

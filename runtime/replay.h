@@ -26,6 +26,6 @@ weir_status weir_replay_write(weir_arena *arena, unsigned fingerprint, const wei
 
 weir_status weir_replay_begin(weir_replay *replay, const char *token, unsigned fingerprint);
 weir_status weir_replay_next(weir_replay *replay, int ready_count, weir_move *move);
-weir_status weir_replay_mismatch(void);
+weir_status weir_replay_mismatch();
 
 #endif

@@ -32,7 +32,7 @@ static weir_status create(weir_plan *plan, weir_run **out_run) {
   weir_status status = WEIR_NEW(&run->results, plan->outline.fetch_count);
   if (!status) status = plan->walk->create(run);
   if (status) weir_run_destroy(run);
-  *out_run = status ? NULL : run;
+  *out_run = status ? nullptr : run;
   return status;
 }
 
@@ -76,11 +76,11 @@ weir_status weir_run_end(weir_run *run, weir_token *out_results) {
   plan->walk->end(run);
   for (int i = 0; i < plan->outline.fetch_count; i++) {
     if (status) weir_tensor_release(run->results[i].tensor);
-    out_results[i] = status ? (weir_token){0} : run->results[i];
+    out_results[i] = status ? (weir_token){} : run->results[i];
   }
   run->error = WEIR_OK;
   atomic_store_explicit(&run->stopping, false, memory_order_relaxed);
-  run->host = NULL;
+  run->host = nullptr;
   run->next_spare = plan->spare_runs;
   plan->spare_runs = run;
   return status;
@@ -115,7 +115,7 @@ weir_status weir_run_fetch(weir_run *run, int index, weir_tensor *tensor) {
   weir_token *result = &run->results[index];
   *result = (weir_token){tensor, WEIR_LIVE};
   if (shown && !tensor->is_reference) return WEIR_OK;
-  weir_tensor *value = NULL;
+  weir_tensor *value = nullptr;
   weir_status status = shown ? weir_reference_read(tensor, &value) : WEIR_OK;
   result->tensor = weir_tensor_retain(value);
   weir_tensor_release(tensor);
@@ -131,7 +131,7 @@ weir_status weir_status_in(weir_status status, const weir_node *node, const weir
   return node ? weir_status_at(status, node->name) : status;
 }
 
-static void wake_up(uv_timer_t *timer) { (void)timer; }
+static void wake_up(uv_timer_t *) {}
 
 /* Until a task finishes, or it is time to look at the clock. Starting a task made the loop. */
 static void await_task(weir_session *session) {
@@ -142,10 +142,10 @@ static void await_task(weir_session *session) {
 }
 
 weir_status weir_plan_run(weir_plan *plan, weir_tensor *const *feeds, weir_token *out_results) {
-  weir_run *run = NULL;
+  weir_run *run = nullptr;
   weir_status status = weir_run_begin(plan, feeds, 0, &run);
   if (!run) {
-    for (int i = 0; i < plan->outline.fetch_count; i++) out_results[i] = (weir_token){0};
+    for (int i = 0; i < plan->outline.fetch_count; i++) out_results[i] = (weir_token){};
     return status;
   }
   for (weir_progress progress; (progress = weir_run_advance(run)) != WEIR_FINISHED;)

@@ -45,7 +45,7 @@ typedef struct weir_walk {
   /* Releases what the run holds, however far it got. No task is in flight. */
   void (*end)(weir_run *run);
   void (*destroy)(weir_run *run);
-  /* About where the run is. The node may be NULL. */
+  /* About where the run is. The node may be nullptr. */
   const weir_iteration *(*locate)(weir_run *run, const weir_node **node);
 } weir_walk;
 
@@ -119,7 +119,7 @@ void weir_run_destroy(weir_run *run);
 void weir_run_fail(weir_run *run, weir_status status);
 /* Looks at the clock: for the deadline, and for the heartbeat. */
 void weir_run_poll(weir_run *run);
-/* Fills one of the results, taking your reference. `tensor` is NULL on a control edge. */
+/* Fills one of the results, taking your reference. `tensor` is nullptr on a control edge. */
 weir_status weir_run_fetch(weir_run *run, int index, weir_tensor *tensor);
 /* Names the node, and its frame and iteration. */
 weir_status weir_status_in(weir_status status, const weir_node *node, const weir_iteration *where);

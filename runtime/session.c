@@ -3,7 +3,7 @@
 
 weir_status weir_session_create(const weir_graph *graph, const weir_options *options,
                                 weir_session **out_session) {
-  *out_session = NULL;
+  *out_session = nullptr;
   if (options && (options->threads < 0 || !(options->timeout >= 0)))
     return WEIR_INVALID("threads and timeout cannot be negative");
   WEIR_TRY(WEIR_NEW(out_session, 1));
@@ -19,7 +19,7 @@ void weir_session_destroy(weir_session *session) {
   if (!session) return;
   for (int i = 0; i < WEIR_PLANS_KEPT; i++) weir_plan_release(session->plans[i]);
   if (session->has_loop) {
-    uv_close((uv_handle_t *)&session->heartbeat, NULL);
+    uv_close((uv_handle_t *)&session->heartbeat, nullptr);
     uv_run(&session->loop, UV_RUN_DEFAULT);
     uv_loop_close(&session->loop);
   }
@@ -42,15 +42,15 @@ weir_status weir_session_loop(weir_session *session, uv_loop_t **loop) {
 weir_status weir_session_initialise(weir_session *session) {
   /* Setting up is no part of the run that is being watched or steered. */
   weir_options options = session->options;
-  options.observe = NULL;
-  options.choose = NULL;
-  options.replay = NULL;
+  options.observe = nullptr;
+  options.choose = nullptr;
+  options.replay = nullptr;
   options.schedule = WEIR_SCHEDULE_AUTO;
   weir_plan *plan;
   weir_status status =
-      weir_plan_create(session, &options, &(weir_request){0}, session->graph->init, &plan);
+      weir_plan_create(session, &options, &(weir_request){}, session->graph->init, &plan);
   session->initialised = true;
-  if (!status) status = weir_plan_run(plan, NULL, NULL);
+  if (!status) status = weir_plan_run(plan, nullptr, nullptr);
   session->initialised = !status;
   weir_plan_release(plan);
   return weir_status_suffix(status, " (in init, which runs first and sees no feeds)");

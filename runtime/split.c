@@ -27,13 +27,13 @@ typedef struct {
   uv_work_t requests[];
 } job;
 
-static weir_status stopped(void) { return weir_fail(WEIR_CANCELLED, "the run was stopped"); }
+static weir_status stopped() { return weir_fail(WEIR_CANCELLED, "the run was stopped"); }
 
 static int64_t items_in(double nanoseconds, double item_ns) {
   return nanoseconds > item_ns ? (int64_t)(nanoseconds / item_ns) : 1;
 }
 
-/* `owner` is the run, on its own thread, and otherwise NULL. */
+/* `owner` is the run, on its own thread, and otherwise nullptr. */
 static weir_status do_serially(weir_run *run, weir_run *owner, int64_t count, double item_ns,
                                weir_range_function *function, void *context) {
   const int64_t range = items_in(LONGEST_RANGE_NS, item_ns);
@@ -47,15 +47,15 @@ static weir_status do_serially(weir_run *run, weir_run *owner, int64_t count, do
 
 weir_status weir_split_alone(const weir_call *call, int64_t count, double item_ns,
                              weir_range_function *function, void *context) {
-  return do_serially(((const weir_task *)call)->run, NULL, count, item_ns, function, context);
+  return do_serially(((const weir_task *)call)->run, nullptr, count, item_ns, function, context);
 }
 
 static void retire(job *shared, int64_t ranges) {
   if (atomic_fetch_sub(&shared->left, ranges) == ranges) sem_post(&shared->done);
 }
 
-/* The owner works from the `front` and helpers, with NULL, from the back. So from one kernel to the
- * next, a thread meets the elements that it has in its cache. */
+/* The owner works from the `front` and helpers, with nullptr, from the back. So from one kernel to
+ * the next, a thread meets the elements that it has in its cache. */
 static bool do_next_range(job *shared, int64_t *front) {
   if (atomic_fetch_sub(&shared->unclaimed, 1) <= 0) return false;
   const int64_t begin = (front ? (*front)++ : --shared->back) * shared->range;
@@ -67,7 +67,7 @@ static bool do_next_range(job *shared, int64_t *front) {
 
 static void help(uv_work_t *request) {
   job *shared = request->data;
-  while (do_next_range(shared, NULL)) continue;
+  while (do_next_range(shared, nullptr)) continue;
   atomic_fetch_sub(shared->helpers, 1);
 }
 
@@ -77,10 +77,7 @@ static void release(job *shared) {
   weir_free(shared);
 }
 
-static void after_help(uv_work_t *request, int cancelled) {
-  (void)cancelled;
-  release(request->data);
-}
+static void after_help(uv_work_t *request, int) { release(request->data); }
 
 static void await_helpers(weir_run *run, job *shared) {
   for (const uint64_t end = uv_hrtime() + SPIN_NS; shared->left && uv_hrtime() < end;) continue;

@@ -3,11 +3,11 @@
 #include "ops/control.h"
 #include "runtime/ready.h"
 
-/* The first input that has not come, or NULL. `started` tells whether any has. */
+/* The first input that has not come, or nullptr. `started` tells whether any has. */
 static const weir_edge *first_awaited(const weir_walker *walker, weir_round *round,
                                       const weir_node *node, bool *started) {
   const weir_token *tokens = weir_tokens_of(walker, round, node);
-  const weir_edge *awaited = NULL;
+  const weir_edge *awaited = nullptr;
   *started = false;
   for (int i = weir_edge_count(node) - 1; i >= 0; i--) {
     if (tokens[i].state != WEIR_ABSENT)
@@ -26,7 +26,8 @@ static weir_status visit_round(weir_walker *walker, weir_round *round, weir_obse
   for (int i = 0; i < frame->step_count; i++) {
     const weir_step *step = &round->steps[i];
     if (frame->steps[i] < 0) {
-      for (weir_round *inner = step->child ? step->child->oldest : NULL; inner; inner = inner->next)
+      for (weir_round *inner = step->child ? step->child->oldest : nullptr; inner;
+           inner = inner->next)
         WEIR_TRY(visit_round(walker, inner, visit, context));
       continue;
     }

@@ -9,7 +9,7 @@
 enum { USUAL_TENSORS = 8 }; /* Tasks with room for this many are kept for reuse. */
 
 void weir_task_push(weir_task_queue *queue, weir_task *task) {
-  task->next = NULL;
+  task->next = nullptr;
   *(queue->first ? &queue->last->next : &queue->first) = task;
   queue->last = task;
 }
@@ -34,7 +34,7 @@ weir_status weir_task_create(weir_run *run, const weir_node *node, int inputs, i
   task->input_count = inputs;
   task->output_count = outputs;
   task->status = WEIR_OK;
-  task->fusion = NULL;
+  task->fusion = nullptr;
   *out_task = task;
   return WEIR_OK;
 }
@@ -44,7 +44,7 @@ void weir_task_destroy(weir_task *task) {
   const int count = task->input_count + task->output_count;
   for (int i = 0; i < count; i++) {
     weir_tensor_recycle(run->services.recycler, task->tensors[i]);
-    task->tensors[i] = NULL;
+    task->tensors[i] = nullptr;
   }
   if (task->status) weir_status_free(task->status);
   weir_free(task->fusion);
@@ -110,8 +110,7 @@ static uv_loop_t *loop_of(const weir_run *run) {
 static void work(uv_work_t *request) { run_on_worker(request->data); }
 static void fill_pool(weir_run *run);
 
-static void after_work(uv_work_t *request, int cancelled) {
-  (void)cancelled;
+static void after_work(uv_work_t *request, int) {
   weir_task *task = request->data;
   task->run->working--;
   finish(task);
@@ -181,7 +180,7 @@ void weir_tasks_stop(weir_run *run) {
   /* An op that is stopped may finish itself, or others, at once: so start again after each. */
   for (weir_task *task = run->asynchronous; task;) {
     void (*stop)(weir_call *) = task->call.stop;
-    task->call.stop = NULL;
+    task->call.stop = nullptr;
     if (stop) stop(&task->call);
     task = stop ? run->asynchronous : task->next;
   }

@@ -45,7 +45,7 @@ void weir_tasks_stop(weir_run *run);
 void weir_tasks_free(weir_run *run);
 
 void weir_task_push(weir_task_queue *queue, weir_task *task);
-weir_task *weir_task_pop(weir_task_queue *queue); /* NULL when it is empty. */
+weir_task *weir_task_pop(weir_task_queue *queue); /* nullptr when it is empty. */
 
 /* weir_call_split, for the run's own thread and for any other. */
 weir_status weir_split(const weir_call *call, int64_t count, double item_ns,

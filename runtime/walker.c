@@ -79,13 +79,13 @@ static weir_status begin(weir_run *run, weir_tensor *const *feeds) {
   const struct weir_frame_wiring *wired = &walker->wiring->frames[WEIR_ROOT_FRAME];
   walker->firings = walker->iterations = 0;
   walker->random = walker->options->seed;
-  walker->latest = NULL;
+  walker->latest = nullptr;
   walker->abandoned = false;
   if (walker->options->replay)
     WEIR_TRY(
         weir_replay_begin(&walker->replay, walker->options->replay, walker->wiring->fingerprint));
   memset(walker->stalls, 0, outline->frames.count * sizeof *walker->stalls);
-  WEIR_TRY(weir_instance_create(walker, WEIR_ROOT_FRAME, NULL, &walker->root));
+  WEIR_TRY(weir_instance_create(walker, WEIR_ROOT_FRAME, nullptr, &walker->root));
   weir_round *root = walker->root->oldest;
   for (int i = 0; i < wired->source_count; i++)
     WEIR_TRY(weir_make_ready(walker, root, wired->sources[i]));
@@ -94,7 +94,7 @@ static weir_status begin(weir_run *run, weir_tensor *const *feeds) {
     WEIR_TRY(
         weir_send_port(walker, root, feed->port, (weir_token){feeds[i], outline->fed[feed->port]}));
     if (outline->fed[feed->node->port])
-      WEIR_TRY(weir_send_port(walker, root, feed->node->port, (weir_token){NULL, WEIR_LIVE}));
+      WEIR_TRY(weir_send_port(walker, root, feed->node->port, (weir_token){nullptr, WEIR_LIVE}));
   }
   return WEIR_OK;
 }
@@ -103,7 +103,7 @@ static weir_status finish(weir_walker *walker) {
   const weir_outline *outline = walker->outline;
   if (walker->abandoned) return weir_replay_mismatch();
   WEIR_TRY(weir_note_stalls(walker, walker->root->oldest));
-  WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_ENDED, walker->root->oldest, NULL));
+  WEIR_TRY(weir_announce(walker, WEIR_EVENT_ITERATION_ENDED, walker->root->oldest, nullptr));
   for (int i = 0; i < outline->target_count; i++) {
     const weir_token *token = &walker->arrivals[walker->arrival_of[outline->targets[i].port]];
     if (token->state == WEIR_ABSENT) return weir_explain_stall(walker, &outline->targets[i]);
@@ -137,11 +137,11 @@ static void end(weir_run *run) {
   weir_walker *walker = run->state;
   for (weir_task *task; (task = weir_task_pop(&run->finished));) weir_task_destroy(task);
   weir_instance_destroy(walker, walker->root);
-  walker->root = NULL;
+  walker->root = nullptr;
   walker->ready_count = walker->agenda.count = walker->choices.count = 0;
   for (int i = 1; i <= walker->outline->target_count; i++) {
     weir_tensor_release(walker->arrivals[i].tensor);
-    walker->arrivals[i] = (weir_token){0};
+    walker->arrivals[i] = (weir_token){};
   }
 }
 
@@ -159,7 +159,7 @@ static const weir_round *newest_of(const weir_walker *walker, int frame) {
 
 static const weir_iteration *locate(weir_run *run, const weir_node **node) {
   const weir_walker *walker = run->state;
-  if (!(*node = walker->latest)) return NULL;
+  if (!(*node = walker->latest)) return nullptr;
   return &newest_of(walker, walker->outline->frame_of[(*node)->index])->iteration;
 }
 

@@ -18,7 +18,7 @@ static Suite *suite_of(const char *file) {
   snprintf(name, sizeof *names, "%.*s", (int)(strlen(path) - strlen(".c")), path);
   latest_file = file;
   latest = suite_create(name);
-  if (!runner) runner = srunner_create(NULL);
+  if (!runner) runner = srunner_create(nullptr);
   srunner_add_suite(runner, latest);
   return latest;
 }
@@ -39,7 +39,7 @@ void check_status(weir_status status, weir_code code, const char *text, const ch
   weir_status_free(status);
 }
 
-int main(void) {
+int main() {
   srunner_run_all(runner, CK_ENV);
   const int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
   srunner_free(runner);

@@ -32,7 +32,7 @@ TEST_EACH(each_checker_finds_its_kinds_in_every_float_dtype, 4) {
 
 TEST_EACH(integers_have_signs_and_are_always_finite, 6) {
   const weir_dtype dtype = WEIR_BOOL + _i;
-  weir_tensor *tensor = tensor_of(dtype, SHAPE(3), NULL);
+  weir_tensor *tensor = tensor_of(dtype, SHAPE(3), nullptr);
   weir_store_integer(dtype, tensor->data, 1, weir_dtypes[dtype].highest);
   weir_store_integer(dtype, tensor->data, 2, weir_dtypes[dtype].lowest);
   ck_assert_int_eq(weir_scan(tensor, WEIR_CHECK_FINITE, 0, 3), 3);
@@ -45,7 +45,7 @@ TEST_EACH(integers_have_signs_and_are_always_finite, 6) {
 
 TEST_EACH(a_lone_nan_is_found_at_every_position, 4) {
   enum { COUNT = 2048 + 387 }; /* Past a block, with a tail for every width of vector. */
-  weir_tensor *tensor = tensor_of(WEIR_FLOAT16 + _i, SHAPE(COUNT), NULL), *found;
+  weir_tensor *tensor = tensor_of(WEIR_FLOAT16 + _i, SHAPE(COUNT), nullptr), *found;
   for (int64_t i = 0; i < COUNT; i++) {
     set_number(tensor, i, NAN);
     weir_status status = weir_tensor_find(tensor, WEIR_CHECK_NAN, &found);
@@ -62,7 +62,7 @@ TEST_EACH(a_lone_nan_is_found_at_every_position, 4) {
 static bool is_above(double value, void *bound) { return value > *(double *)bound; }
 
 TEST(a_predicate_of_ones_own_gives_coordinates) {
-  weir_tensor *tensor = tensor_of(WEIR_INT16, SHAPE(2, 1, 3), NULL), *found;
+  weir_tensor *tensor = tensor_of(WEIR_INT16, SHAPE(2, 1, 3), nullptr), *found;
   expect_ok(weir_tensor_find_if(tensor, is_above, &(double){3}, &found));
   expect_text(found, WEIR_STYLE_PLAIN, "[[1, 0, 1], [1, 0, 2]]");
   weir_tensor_release(tensor);
@@ -87,7 +87,7 @@ TEST(the_summary_is_of_the_finite_elements) {
   ck_assert(got.nans == 2 && got.negative_infinities == 1 && got.positive_infinities == 1);
   got = summary_of(tensor_of(WEIR_FLOAT32, SHAPE(4), kinds + 4));
   ck_assert(isnan(got.minimum) && isnan(got.maximum) && isnan(got.mean));
-  got = summary_of(tensor_of(WEIR_INT32, SHAPE(10001), NULL));
+  got = summary_of(tensor_of(WEIR_INT32, SHAPE(10001), nullptr));
   ck_assert(got.minimum == 0 && got.maximum == 10000 && got.mean == 5000);
 }
 
@@ -97,12 +97,12 @@ TEST(huge_doubles_have_a_mean) {
 }
 
 TEST(a_part_is_picked_by_leading_coordinates) {
-  weir_tensor *tensor = tensor_of(WEIR_INT32, SHAPE(2, 3, 2), NULL), *part;
+  weir_tensor *tensor = tensor_of(WEIR_INT32, SHAPE(2, 3, 2), nullptr), *part;
   expect_ok(weir_tensor_at(tensor, (int64_t[]){-1, 1}, 2, &part));
   expect_text(part, WEIR_STYLE_PLAIN, "[8, 9]");
   expect_status(weir_tensor_at(tensor, (int64_t[]){0, 3}, 2, &part), WEIR_OUT_OF_RANGE,
                 "index 3 is outside dimension 1 of shape [2,3,2]");
-  expect_status(weir_tensor_at(tensor, (int64_t[4]){0}, 4, &part), WEIR_INVALID_ARGUMENT,
+  expect_status(weir_tensor_at(tensor, (int64_t[4]){}, 4, &part), WEIR_INVALID_ARGUMENT,
                 "at most 3");
   weir_tensor_release(tensor);
 }

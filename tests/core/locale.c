@@ -35,9 +35,10 @@ TEST_EACH(results_are_the_same_in_any_locale, 2) {
            _i ? "-i ps_AF -f UTF-8" : "-i tr_TR -f ISO-8859-9", folder);
   ck_assert(!system(command) && setlocale(LC_ALL, "made"));
   ck_assert_str_ne(localeconv()->decimal_point, ".");
-  const locale_t plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
+  const locale_t plain_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   glob_t found;
-  ck_assert(!glob("tests/cases/{ops,guards,native,exported/*}/*.json", GLOB_BRACE, NULL, &found));
+  ck_assert(
+      !glob("tests/cases/{ops,guards,native,exported/*}/*.json", GLOB_BRACE, nullptr, &found));
   for (size_t i = 0; i < found.gl_pathc; i++) {
     char *local = transcribe(found.gl_pathv[i]);
     uselocale(plain_locale);

@@ -93,10 +93,10 @@ TEST(a_file_that_cannot_be_used_is_refused_by_its_cause) {
 
 static char folder[] = P_tmpdir "/weir-npy-XXXXXX";
 
-static void enter_folder(void) { ck_assert(mkdtemp(folder) && chdir(folder) == 0); }
+static void enter_folder() { ck_assert(mkdtemp(folder) && chdir(folder) == 0); }
 
 /* Fails if a temporary file was left behind. */
-static void leave_folder(void) { ck_assert(unlink("a.npy") == 0 && rmdir(folder) == 0); }
+static void leave_folder() { ck_assert(unlink("a.npy") == 0 && rmdir(folder) == 0); }
 
 TEST_EACH(every_dtype_survives_being_written, WEIR_STRING) {
   const weir_dtype dtype = WEIR_BOOL + _i;
@@ -121,8 +121,8 @@ TEST_EACH(every_dtype_survives_being_written, WEIR_STRING) {
 }
 
 TEST(a_write_that_runs_out_of_room_leaves_the_old_file) {
-  weir_tensor *small = tensor_of(WEIR_INT8, SHAPE(2), NULL), *read;
-  weir_tensor *large = tensor_of(WEIR_INT8, SHAPE(200000), NULL);
+  weir_tensor *small = tensor_of(WEIR_INT8, SHAPE(2), nullptr), *read;
+  weir_tensor *large = tensor_of(WEIR_INT8, SHAPE(200000), nullptr);
   enter_folder();
   expect_ok(weir_tensor_write_npy(small, "a.npy"));
   signal(SIGXFSZ, SIG_IGN);

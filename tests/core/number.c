@@ -39,14 +39,14 @@ TEST(floats_are_written_in_the_fewest_digits) {
 
 TEST_EACH(floats_read_back_to_the_same_bits, 4) {
   const weir_dtype dtype = WEIR_FLOAT16 + _i;
-  weir_tensor *pair = tensor_of(dtype, SHAPE(2), NULL);
+  weir_tensor *pair = tensor_of(dtype, SHAPE(2), nullptr);
   const size_t size = weir_dtype_size(dtype);
   /* An odd step visits every 16-bit pattern. */
   for (uint64_t i = 0, bits = 0; i < 0x10000; i++, bits += 0x9E3779B97F4A7C15) {
     char text[WEIR_NUMBER_SIZE];
     memcpy(pair->data, &bits, size);
     weir_element_text(pair, 0, text);
-    set_number(pair, 1, strtod(text, NULL));
+    set_number(pair, 1, strtod(text, nullptr));
     if (strcmp(text, "nan") != 0 && memcmp(pair->data, (char *)pair->data + size, size) != 0)
       ck_abort_msg("%a was written as %s", weir_tensor_number(pair, 0), text);
   }

@@ -8,10 +8,11 @@ static void count_release(void *count) { ++*(int *)count; }
 
 TEST(only_an_empty_tensor_can_wrap_null) {
   weir_tensor *tensor;
-  weir_status status = weir_tensor_wrap(WEIR_FLOAT32, NULL, NULL, NULL, NULL, &tensor);
+  weir_status status = weir_tensor_wrap(WEIR_FLOAT32, nullptr, nullptr, nullptr, nullptr, &tensor);
   ck_assert(status && !tensor);
   weir_status_free(status);
-  expect_ok(weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){2, {3, 0}}, NULL, NULL, NULL, &tensor));
+  expect_ok(
+      weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){2, {3, 0}}, nullptr, nullptr, nullptr, &tensor));
   ck_assert_ptr_nonnull(tensor->data);
   weir_tensor_release(tensor);
 }
@@ -22,8 +23,8 @@ TEST(wrapped_memory_is_released_once_with_the_last_view_of_it) {
   weir_tensor *whole, *half, *last;
   expect_ok(weir_tensor_wrap(WEIR_FLOAT32, &(weir_shape){1, {4}}, values, count_release, &released,
                              &whole));
-  expect_ok(weir_tensor_view(NULL, whole, 2, &(weir_shape){1, {2}}, &half));
-  expect_ok(weir_tensor_view(NULL, half, 1, NULL, &last));
+  expect_ok(weir_tensor_view(nullptr, whole, 2, &(weir_shape){1, {2}}, &half));
+  expect_ok(weir_tensor_view(nullptr, half, 1, nullptr, &last));
   ck_assert(!weir_tensor_unshared(last));
   weir_tensor_release(whole);
   weir_tensor_release(half);

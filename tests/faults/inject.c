@@ -17,9 +17,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Kernels allocate on 
 static int allocations, survey_depth;
 static fault_list *surveyed;
 static fault injected;
-static _Thread_local enum { ALONE, FIRST_OF_GROUP, REST_OF_GROUP } grouping;
+static thread_local enum { ALONE, FIRST_OF_GROUP, REST_OF_GROUP } grouping;
 
-static bool is_new_site(void) {
+static bool is_new_site() {
   static uint64_t seen[SITES];
   void *frames[OWN_FRAMES + WHOLE_STACK];
   uint64_t hash = 1;
@@ -32,7 +32,7 @@ static bool is_new_site(void) {
   return is_new;
 }
 
-static bool fails(void) {
+static bool fails() {
   if (mode == IDLE) return false;
   pthread_mutex_lock(&lock);
   const bool counts = grouping != REST_OF_GROUP;
@@ -49,7 +49,7 @@ static bool fails(void) {
   return true;
 }
 
-static void start(void) {
+static void start() {
   cJSON_InitHooks(&(cJSON_Hooks){malloc, free}); /* Here, that is the wrapper. */
   allocations = 0;
 }
@@ -68,30 +68,32 @@ void faults_inject(fault chosen) {
   mode = INJECTING;
 }
 
-void faults_stop(void) { mode = IDLE; }
+void faults_stop() { mode = IDLE; }
 
-bool faults_group(void) {
+bool faults_group() {
   if (grouping != ALONE) return false;
   grouping = FIRST_OF_GROUP;
   return true;
 }
 
-void faults_ungroup(void) { grouping = ALONE; }
+void faults_ungroup() { grouping = ALONE; }
 
 /* ---- The allocators. cmake/faults.cmake finds them here. ---- */
 
-WRAP(void *, malloc, size_t size) { return fails() ? NULL : __real_malloc(size); }
+WRAP(void *, malloc, size_t size) { return fails() ? nullptr : __real_malloc(size); }
 WRAP(void *, calloc, size_t count, size_t size) {
-  return fails() ? NULL : __real_calloc(count, size);
+  return fails() ? nullptr : __real_calloc(count, size);
 }
-WRAP(void *, realloc, void *old, size_t size) { return fails() ? NULL : __real_realloc(old, size); }
-WRAP(char *, strdup, const char *text) { return fails() ? NULL : __real_strdup(text); }
+WRAP(void *, realloc, void *old, size_t size) {
+  return fails() ? nullptr : __real_realloc(old, size);
+}
+WRAP(char *, strdup, const char *text) { return fails() ? nullptr : __real_strdup(text); }
 WRAP(char *, strndup, const char *text, size_t most) {
-  return fails() ? NULL : __real_strndup(text, most);
+  return fails() ? nullptr : __real_strndup(text, most);
 }
 
 WRAP(void *, reallocarray, void *old, size_t count, size_t size) {
-  return fails() ? NULL : __real_reallocarray(old, count, size);
+  return fails() ? nullptr : __real_reallocarray(old, count, size);
 }
 
 WRAP(int, vasprintf, char **out_text, const char *format, va_list arguments) {
@@ -107,19 +109,19 @@ WRAP(int, asprintf, char **out_text, const char *format, ...) {
 }
 
 WRAP(FILE *, open_memstream, char **out_text, size_t *size) {
-  return fails() ? NULL : __real_open_memstream(out_text, size);
+  return fails() ? nullptr : __real_open_memstream(out_text, size);
 }
 
 WRAP(FILE *, fmemopen, void *buffer, size_t size, const char *how) {
-  return fails() ? NULL : __real_fmemopen(buffer, size, how);
+  return fails() ? nullptr : __real_fmemopen(buffer, size, how);
 }
 
 WRAP(FILE *, fopencookie, void *cookie, const char *how, cookie_io_functions_t functions) {
-  return fails() ? NULL : __real_fopencookie(cookie, how, functions);
+  return fails() ? nullptr : __real_fopencookie(cookie, how, functions);
 }
 
 WRAP(void *, tsearch, const void *key, void **root, int (*compare)(const void *, const void *)) {
-  return fails() ? NULL : __real_tsearch(key, root, compare);
+  return fails() ? nullptr : __real_tsearch(key, root, compare);
 }
 
 /* An arena seldom has to allocate, but any call may be the one that does. */

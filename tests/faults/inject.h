@@ -3,8 +3,6 @@
 #ifndef WEIR_TESTS_FAULTS_INJECT_H
 #define WEIR_TESTS_FAULTS_INJECT_H
 
-#include <stdbool.h>
-
 enum { MOST_FAULTS = 1 << 16, EVERY_ALLOCATION = 0, WHOLE_STACK = 64 };
 
 typedef struct fault {
@@ -21,7 +19,7 @@ typedef struct fault_list {
  * those of any that this process has listed before. */
 void faults_survey(fault_list *list, int depth);
 void faults_inject(fault chosen);
-void faults_stop(void);
+void faults_stop();
 
 /* In the body of a wrapper: the result of `call`, all of whose allocations count as one. */
 #define RETURN_AS_ONE(call)              \
@@ -29,8 +27,8 @@ void faults_stop(void);
   weir_status status = call;             \
   if (outermost) faults_ungroup();       \
   return status
-bool faults_group(void);
-void faults_ungroup(void);
+bool faults_group();
+void faults_ungroup();
 
 /* Declares the real function, and starts the one that takes its place. */
 #define WRAP(type, name, ...)      \

@@ -14,7 +14,7 @@ enum { NEAREST_CALLERS = 4 };
 typedef struct {
   const char *path;
   int depth;
-  graph_use *use; /* NULL loads the file. */
+  graph_use *use; /* nullptr loads the file. */
   const weir_graph *graph;
   const weir_request *request;
 } trial;
@@ -22,11 +22,11 @@ typedef struct {
 static int faults_tried;
 
 /* A refusal says how much is in use. What the limit does not count is left to LeakSanitizer. */
-static size_t memory_in_use(void) {
+static size_t memory_in_use() {
   weir_set_memory_limit(1);
-  weir_status refusal = weir_allocate(2, 1, &(char *){0});
+  weir_status refusal = weir_allocate(2, 1, &(char *){});
   weir_set_memory_limit(0);
-  const size_t used = strtoull(strstr(refusal->message, "with ") + strlen("with "), NULL, 10);
+  const size_t used = strtoull(strstr(refusal->message, "with ") + strlen("with "), nullptr, 10);
   weir_status_free(refusal);
   return used;
 }
@@ -49,7 +49,7 @@ static weir_status load(const char *path, FILE *log) {
   weir_cases *cases;
   WEIR_TRY(weir_cases_load(path, &cases));
   log_error(cases->load_error, log);
-  weir_status status = cases->graph ? write_native(cases->graph, NULL, log) : WEIR_OK;
+  weir_status status = cases->graph ? write_native(cases->graph, nullptr, log) : WEIR_OK;
   for (int i = 0; i < cases->count && !status; i++) {
     log_error(cases->items[i].fault, log);
     if (cases->items[i].step_count) status = log_step(cases->items[i].steps, log);
@@ -95,9 +95,9 @@ static weir_code sweep(const trial *what, const char *name) {
   static fault_list faults;
   char *wanted, *got;
   const size_t before = memory_in_use();
-  const weir_code usual = attempt(what, NULL, &faults, &wanted);
+  const weir_code usual = attempt(what, nullptr, &faults, &wanted);
   for (const fault *one = faults.items; one < faults.items + faults.count; one++, faults_tried++) {
-    const bool clean = attempt(what, one, NULL, &got) == WEIR_RESOURCE_EXHAUSTED ||
+    const bool clean = attempt(what, one, nullptr, &got) == WEIR_RESOURCE_EXHAUSTED ||
                        !strcmp(got, wanted) || what->use == run_on_pool; /* Its races are real. */
     if (!clean || memory_in_use() != before)
       ck_abort_msg("%s, %s: failing allocation %d%s %s\n%.1500s\nand not\n%.1500s", what->path,
@@ -111,7 +111,9 @@ static weir_code sweep(const trial *what, const char *name) {
 
 static void sweep_uses(trial what) {
 #define USE(name) \
-  { name, #name }
+  {               \
+    name, #name   \
+  }
   static const struct {
     graph_use *use;
     const char *name;
@@ -127,7 +129,7 @@ static void sweep_uses(trial what) {
 /* The first and the last case of a file stand for the rest. */
 static void sweep_files(const char *pattern, int depth) {
   glob_t found;
-  ck_assert(!glob(pattern, GLOB_BRACE, NULL, &found));
+  ck_assert(!glob(pattern, GLOB_BRACE, nullptr, &found));
   for (size_t i = 0; i < found.gl_pathc; i++) {
     trial what = {found.gl_pathv[i], depth};
     weir_cases *cases;

@@ -85,7 +85,7 @@ static bool is_clean(const outcome *got, const outcome *usual) {
 WRAP(int, main, int argc, char **argv) {
   static outcome usual, got;
   fault_list *faults =
-      mmap(NULL, sizeof *faults, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, sizeof *faults, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (split(&usual)) {
     faults_survey(faults, WHOLE_STACK);
     return __real_main(argc, argv);

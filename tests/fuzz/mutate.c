@@ -20,7 +20,7 @@ typedef struct {
 } place;
 
 typedef struct {
-  const char *key; /* NULL for any. */
+  const char *key; /* nullptr for any. */
   int type, seen;
   place found;
 } search;
@@ -44,7 +44,7 @@ static place pick(cJSON *root, const char *key, int type) {
 /* ---- New values ---- */
 
 /* A list of small integers, as for axes and sizes, or a tensor that has it as its shape. */
-static cJSON *small_tensor(void) {
+static cJSON *small_tensor() {
   const bool shaped = below(2);
   int sizes[5];
   const int count = below(WEIR_LENGTH(sizes) + 1);
@@ -90,7 +90,7 @@ static cJSON *odd_value(const cJSON *old) {
   return cJSON_Parse(cJSON_IsNumber(old) && below(4) ? ANY_OF(numbers) : ANY_OF(others));
 }
 
-static const weir_op *any_op(void) {
+static const weir_op *any_op() {
   static int count;
   const char *family;
   while (weir_op_at(count, &family)) count++;
@@ -111,7 +111,7 @@ static cJSON *respell(const cJSON *string) {
   return cJSON_CreateString(text);
 }
 
-/* Something that might stand at this place, or NULL. */
+/* Something that might stand at this place, or nullptr. */
 static cJSON *likely_value(cJSON *root, place at) {
   if (!cJSON_IsString(at.value)) return odd_value(at.value);
   if (!strcmp(at.key, "op")) return cJSON_CreateString(any_op()->name);
@@ -119,13 +119,13 @@ static cJSON *likely_value(cJSON *root, place at) {
     return cJSON_CreateString(weir_dtype_name(1 + below(WEIR_DTYPE_COUNT - 1)));
   if (cJSON_IsObject(at.parent)) return respell(at.value);
   const cJSON *name = pick(root, "name", cJSON_String).value;
-  return name ? edge_to(name) : NULL;
+  return name ? edge_to(name) : nullptr;
 }
 
 /* Gives a node one of the attributes that its op has. */
 static void add_attribute(cJSON *root) {
   const place op_name = pick(root, "op", cJSON_String);
-  const weir_op *op = NULL;
+  const weir_op *op = nullptr;
   if (op_name.value) weir_status_free(weir_op_find(op_name.value->valuestring, &op));
   int count = 0;
   while (op && op->attrs[count].name) count++;
@@ -146,13 +146,13 @@ static void add_attribute(cJSON *root) {
 static void replace(place at, cJSON *value) {
   if (!value) return;
   free(value->string);
-  value->string = at.value->string ? strdup(at.value->string) : NULL;
+  value->string = at.value->string ? strdup(at.value->string) : nullptr;
   cJSON_ReplaceItemViaPointer(at.parent, at.value, value);
 }
 
 /* What it brings in comes from under the same key in `donor`. */
 static void change(cJSON *root, cJSON *donor) {
-  const place at = pick(root, NULL, 0);
+  const place at = pick(root, nullptr, 0);
   if (!at.value) return;
   const int kind = below(donor == root ? 12 : 4);
   if (kind < 3) {
@@ -194,7 +194,7 @@ static size_t rewrite(const uint8_t *data, size_t size, cJSON *donor, uint8_t *o
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
   state = seed;
-  const size_t changed = below(8) ? rewrite(data, size, NULL, data, room) : 0;
+  const size_t changed = below(8) ? rewrite(data, size, nullptr, data, room) : 0;
   return changed ? changed : LLVMFuzzerMutate(data, size, room);
 }
 

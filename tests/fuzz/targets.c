@@ -66,7 +66,7 @@ static weir_code capture(graph_use *use, const weir_graph *graph, const weir_req
 }
 
 static void run_every_way(const weir_graph *graph, const weir_request *request) {
-  char *observed, *plain = NULL;
+  char *observed, *plain = nullptr;
   const weir_code code = capture(run_observed, graph, request, &observed);
   if (!was_cut_short(code)) {
     const weir_code other = capture(run_plainly, graph, request, &plain);
@@ -80,24 +80,24 @@ static void run_every_way(const weir_graph *graph, const weir_request *request) 
 }
 
 static void write_back(const weir_graph *graph, graph_use *write) {
-  char *first, *second = NULL;
-  weir_graph *again = NULL;
-  if (!capture(write, graph, NULL, &first) &&
+  char *first, *second = nullptr;
+  weir_graph *again = nullptr;
+  if (!capture(write, graph, nullptr, &first) &&
       must(weir_graph_parse(first, folder, &again), "what was written does not load") &&
-      write == write_native && !capture(write, again, NULL, &second))
+      write == write_native && !capture(write, again, nullptr, &second))
     require(!strcmp(first, second), "what was written reads as another graph", first);
   weir_graph_destroy(again);
   free(first);
   free(second);
 }
 
-/* A small tensor that suits a Placeholder, or NULL. */
+/* A small tensor that suits a Placeholder, or nullptr. */
 static weir_tensor *make_feed(const weir_node *node) {
   weir_shape shape = *weir_node_attr(node, "shape")->shape;
   weir_tensor *tensor;
   shape.rank = WEIR_MAX(shape.rank, 0);
   for (int i = 0; i < shape.rank; i++) shape.dims[i] = shape.dims[i] < 0 ? 2 : shape.dims[i];
-  if (settle(weir_tensor_create(node->dtypes[0], &shape, &tensor))) return NULL;
+  if (settle(weir_tensor_create(node->dtypes[0], &shape, &tensor))) return nullptr;
   if (tensor->dtype != WEIR_STRING && tensor->count) *(char *)tensor->data = 1;
   return tensor;
 }
@@ -143,7 +143,7 @@ static void read_npy(const input *given) {
   if (!settle(weir_tensor_map_npy(path, &tensor))) settle(show_tensor(tensor, nowhere));
   weir_tensor_release(tensor);
   if (settle(weir_tensor_read_npy(path, given->size % WEIR_DTYPE_COUNT, &tensor))) return;
-  weir_tensor *again = NULL;
+  weir_tensor *again = nullptr;
   if (must(weir_tensor_write_npy(tensor, tail_path), "cannot write a tensor") &&
       must(weir_tensor_read_npy(tail_path, 0, &again), "what was written does not load"))
     require(again->dtype == tensor->dtype && weir_shape_equal(&again->shape, &tensor->shape) &&
@@ -181,7 +181,7 @@ static void read_cases(const input *given) {
       use_step(cases->graph, &cases->items[i].steps[j], given->tail);
   char *text;
   size_t size;
-  cJSON *tree = NULL;
+  cJSON *tree = nullptr;
   FILE *log = open_memstream(&text, &size);
   const weir_code code = settle(rewrite_cases(cases, log));
   fclose(log);
@@ -201,7 +201,7 @@ static const struct {
                {"--target=batch", read_batch_line}, {"--target=cases", read_cases}};
 static void (*chosen)(const input *);
 
-static void remove_folder(void) {
+static void remove_folder() {
   unlink(path);
   unlink(tail_path);
   rmdir(folder);

@@ -50,7 +50,7 @@ typedef weir_status plan_use(weir_plan *plan, job *work);
 
 static weir_status with_plan(job work, weir_options options, plan_use *use) {
   weir_session *session;
-  weir_plan *plan = NULL;
+  weir_plan *plan = nullptr;
   options.timeout = TIMEOUT_SECONDS;
   options.threads = options.schedule == WEIR_SCHEDULE_POOL ? 2 : 1;
   options.context = &work;
@@ -80,9 +80,8 @@ static weir_status run_twice(weir_plan *plan, job *work) {
   return weir_status_first(first, run_once(plan, work));
 }
 
-static weir_status count_event(weir_run *run, const weir_event *event, void *context) {
+static weir_status count_event(weir_run *, const weir_event *, void *context) {
   job *work = context;
-  (void)run, (void)event;
   return ++work->events < MOST_EVENTS ? WEIR_OK : weir_fail(WEIR_CANCELLED, "a long run");
 }
 
@@ -104,7 +103,7 @@ weir_status run_observed(const weir_graph *graph, const weir_request *request, F
 }
 
 weir_status run_plainly(const weir_graph *graph, const weir_request *request, FILE *log) {
-  return run((job){graph, request, log}, (weir_options){0});
+  return run((job){graph, request, log}, (weir_options){});
 }
 
 weir_status run_on_pool(const weir_graph *graph, const weir_request *request, FILE *log) {
@@ -148,13 +147,13 @@ static weir_status show_shapes(weir_plan *plan, job *work) {
 }
 
 weir_status ask_shapes(const weir_graph *graph, const weir_request *request, FILE *log) {
-  return with_plan((job){graph, request, log}, (weir_options){0}, show_shapes);
+  return with_plan((job){graph, request, log}, (weir_options){}, show_shapes);
 }
 
 weir_status check_graph(const weir_graph *graph, const weir_request *request, FILE *log) {
   for (int whole = 0; whole <= 1; whole++) {
     weir_findings *findings;
-    WEIR_TRY(weir_graph_check(graph, whole ? NULL : request, &findings));
+    WEIR_TRY(weir_graph_check(graph, whole ? nullptr : request, &findings));
     for (int i = 0; i < findings->count; i++) fprintf(log, "%s\n", findings->items[i].message);
     weir_findings_destroy(findings);
   }
@@ -178,13 +177,11 @@ weir_status explore_graph(const weir_graph *graph, const weir_request *request, 
 
 /* ---- Writing ---- */
 
-weir_status write_native(const weir_graph *graph, const weir_request *request, FILE *log) {
-  (void)request;
+weir_status write_native(const weir_graph *graph, const weir_request *, FILE *log) {
   return weir_graph_write(graph, WEIR_FORM_NATIVE, log);
 }
 
-weir_status write_graphdef(const weir_graph *graph, const weir_request *request, FILE *log) {
-  (void)request;
+weir_status write_graphdef(const weir_graph *graph, const weir_request *, FILE *log) {
   return weir_graph_write(graph, WEIR_FORM_GRAPHDEF, log);
 }
 
@@ -192,9 +189,10 @@ weir_status rewrite_cases(weir_cases *cases, FILE *log) {
   for (const weir_case *one = cases->items; one && one < cases->items + cases->count; one++) {
     for (int i = 0; i < one->step_count; i++) {
       const weir_case_step *step = &one->steps[i];
-      WEIR_TRY(weir_cases_set(cases, step, "error", NULL, NULL));
+      WEIR_TRY(weir_cases_set(cases, step, "error", nullptr, nullptr));
       for (int j = 0; j < step->claim_count; j++)
-        WEIR_TRY(weir_cases_set(cases, step, "expect", step->claims[j].name, j % 2 ? NULL : "1"));
+        WEIR_TRY(
+            weir_cases_set(cases, step, "expect", step->claims[j].name, j % 2 ? nullptr : "1"));
     }
   }
   weir_cases_write(cases, log);

@@ -72,15 +72,16 @@ static const struct {
   const char *before, *key, *name, *json, *after;
 } edits[] = {
     {"{}", "expect", "y", "1", "{`expect`: {`y`: 1}}"},
-    {"{`name`:`a` }", "error", NULL, "{}", "{`name`:`a`, `error`: {} }"},
-    {"{\r\n\t`name`: `a`\r\n}", "doc", NULL, "1", "{\r\n\t`name`: `a`,\r\n\t`doc`: 1\r\n}"},
+    {"{`name`:`a` }", "error", nullptr, "{}", "{`name`:`a`, `error`: {} }"},
+    {"{\r\n\t`name`: `a`\r\n}", "doc", nullptr, "1", "{\r\n\t`name`: `a`,\r\n\t`doc`: 1\r\n}"},
     {"{`expect` : {`x`:1.0,`\\u0079`:[2 ] }}", "expect", "y", "3",
      "{`expect` : {`x`:1.0,`\\u0079`:3 }}"},
     {"{`expect`: {`x`: 1}}", "expect", "\"", "2", "{`expect`: {`x`: 1, `\\``: 2}}"},
-    {"{ `error`: {} , `name`: `a`}", "error", NULL, NULL, "{ `name`: `a`}"},
-    {"{`name`: `a`,\n `error`: {}, `doc`: ``}", "error", NULL, NULL, "{`name`: `a`, `doc`: ``}"},
-    {"{ `error`: {} }", "error", NULL, NULL, "{ }"},
-    {"{`name`: `error`}", "error", NULL, NULL, "{`name`: `error`}"},
+    {"{ `error`: {} , `name`: `a`}", "error", nullptr, nullptr, "{ `name`: `a`}"},
+    {"{`name`: `a`,\n `error`: {}, `doc`: ``}", "error", nullptr, nullptr,
+     "{`name`: `a`, `doc`: ``}"},
+    {"{ `error`: {} }", "error", nullptr, nullptr, "{ }"},
+    {"{`name`: `error`}", "error", nullptr, nullptr, "{`name`: `error`}"},
 };
 
 TEST_EACH(an_edit_changes_nothing_else, WEIR_LENGTH(edits)) {

@@ -16,7 +16,7 @@ static bool has(const weir_findings *findings, const char *kind, const weir_node
 
 static weir_findings *findings_of(const weir_graph *graph) {
   weir_findings *findings;
-  expect_ok(weir_graph_check(graph, NULL, &findings));
+  expect_ok(weir_graph_check(graph, nullptr, &findings));
   ck_assert_ptr_null(findings->unfinished);
   return findings;
 }
@@ -26,8 +26,9 @@ TEST(a_generated_graph_without_races_or_endless_loops_is_said_to_have_none) {
     char *json = generate_graph(made);
     weir_graph *graph = given_graph(json);
     weir_findings *findings = findings_of(graph);
-    ck_assert_msg(!has(findings, "merge-race", NULL) && !has(findings, "variable-race", NULL) &&
-                      !has(findings, "endless-loop", NULL),
+    ck_assert_msg(!has(findings, "merge-race", nullptr) &&
+                      !has(findings, "variable-race", nullptr) &&
+                      !has(findings, "endless-loop", nullptr),
                   "seed %u", made.seed);
     weir_findings_destroy(findings);
     weir_graph_destroy(graph);
@@ -38,8 +39,7 @@ TEST(a_generated_graph_without_races_or_endless_loops_is_said_to_have_none) {
 enum { MOST_PORTS = 20000 };
 
 /* Keeps, by port, the latest iteration in which it was live. */
-static weir_status note_live(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+static weir_status note_live(weir_run *, const weir_event *event, void *context) {
   for (int i = 0; event->kind == WEIR_EVENT_FIRED && i < event->node->output_count; i++)
     if (event->outputs[i].state == WEIR_LIVE && event->node->op->role != WEIR_ROLE_NEXT_ITERATION)
       ((uint64_t *)context)[event->node->port + 1 + i] = event->iteration->serial + 1;
@@ -91,12 +91,12 @@ TEST(a_graph_whose_values_depend_on_the_order_is_said_to_have_a_race) {
     char *json = seed % 4 ? generate_small_graph(seed) : generate_graph((recipe){seed, 4, true});
     weir_graph *graph = given_graph(json);
     weir_exploration *found;
-    expect_ok(weir_explore(graph, &(weir_options){0}, &graph->request, 50, &found));
+    expect_ok(weir_explore(graph, &(weir_options){}, &graph->request, 50, &found));
     int successes = 0;
     for (int i = 0; i < found->count; i++) successes += !found->outcomes[i].error;
     weir_findings *findings = findings_of(graph);
-    if (successes > 1 && !merges_a_reference(graph) && !has(findings, "merge-race", NULL) &&
-        !has(findings, "variable-race", NULL))
+    if (successes > 1 && !merges_a_reference(graph) && !has(findings, "merge-race", nullptr) &&
+        !has(findings, "variable-race", nullptr))
       ck_abort_msg("seed %u: %s", seed, json);
     racy += successes > 1 && !merges_a_reference(graph);
     weir_findings_destroy(findings);
@@ -110,10 +110,10 @@ TEST(a_graph_whose_values_depend_on_the_order_is_said_to_have_a_race) {
 TEST_EACH(too_little_memory_is_a_clean_error_and_never_a_wrong_answer, 8) {
   char *json = generate_graph((recipe){_i + 1, 4, true});
   weir_graph *graph = given_graph(json);
-  weir_findings *wanted = findings_of(graph), *got = NULL;
+  weir_findings *wanted = findings_of(graph), *got = nullptr;
   for (size_t limit = 1; !got; limit += 256) {
     weir_set_memory_limit(limit);
-    weir_status status = weir_graph_check(graph, NULL, &got);
+    weir_status status = weir_graph_check(graph, nullptr, &got);
     if (status) expect_status(status, WEIR_RESOURCE_EXHAUSTED, "");
   }
   weir_set_memory_limit(0);

@@ -8,7 +8,7 @@ typedef struct {
 
 static void expect_refusal(const refusal *row) {
   weir_graph *graph;
-  weir_status status = weir_graph_parse(quoted(row->graph), NULL, &graph);
+  weir_status status = weir_graph_parse(quoted(row->graph), nullptr, &graph);
   ck_assert_msg(status && !graph, "loaded: %s", row->graph);
   if (row->node) ck_assert_pstr_eq(status->node, row->node);
   expect_status(status, row->code ? row->code : WEIR_INVALID_ARGUMENT, quoted(row->words));

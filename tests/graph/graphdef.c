@@ -11,12 +11,12 @@ static const char *const calling =
 
 static weir_status export_and_load(const char *text) {
   static char written[8192];
-  weir_graph *graph, *again = NULL;
-  WEIR_TRY(weir_graph_parse(text, NULL, &graph));
+  weir_graph *graph, *again = nullptr;
+  WEIR_TRY(weir_graph_parse(text, nullptr, &graph));
   FILE *stream = fmemopen(written, sizeof written, "w");
   weir_status status = weir_graph_write(graph, WEIR_FORM_GRAPHDEF, stream);
   fclose(stream);
-  if (!status) status = weir_graph_parse(written, NULL, &again);
+  if (!status) status = weir_graph_parse(written, nullptr, &again);
   if (!status) ck_assert_str_eq(find(again, "x").node->doc, "x");
   weir_graph_destroy(graph);
   weir_graph_destroy(again);
@@ -54,7 +54,7 @@ TEST(an_attribute_that_is_not_utf8_is_not_changed_by_writing) {
 TEST(a_stream_that_fills_up_is_an_error) {
   weir_graph *graph = load(calling);
   for (weir_form form = WEIR_FORM_NATIVE; form <= WEIR_FORM_GRAPHDEF; form++) {
-    FILE *stream = fmemopen(NULL, 16, "w");
+    FILE *stream = fmemopen(nullptr, 16, "w");
     weir_status status = weir_graph_write(graph, form, stream);
     ck_assert_ptr_nonnull(status);
     expect_status(status, status->code, "cannot write the graph");

@@ -18,7 +18,7 @@ static inline const char *quoted(const char *text) {
 
 static inline weir_graph *load(const char *text) {
   weir_graph *graph;
-  expect_ok(weir_graph_parse(quoted(text), NULL, &graph));
+  expect_ok(weir_graph_parse(quoted(text), nullptr, &graph));
   return graph;
 }
 

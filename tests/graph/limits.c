@@ -21,7 +21,7 @@ static weir_status load_written(void (*write)(FILE *, int, int), int size, int w
   FILE *stream = open_memstream(&text, &length);
   write(stream, size, width);
   fclose(stream);
-  weir_status status = weir_graph_parse(text, NULL, &graph);
+  weir_status status = weir_graph_parse(text, nullptr, &graph);
   if (!status && strstr(text, "\"fetch\"")) status = run(graph);
   weir_graph_destroy(graph);
   free(text);
@@ -124,7 +124,7 @@ TEST(frames_notes_and_outputs_have_limits) {
 /* Without a file, since one with so many nodes takes gigabytes to read. */
 TEST(nodes_have_a_limit) {
   weir_body full = {.nodes.count = WEIR_MOST_NODES};
-  expect_status(weir_draft_add(&(weir_draft){0}, &full, "n", "NoOp", 0, &(weir_draft_node *){0}),
+  expect_status(weir_draft_add(&(weir_draft){}, &full, "n", "NoOp", 0, &(weir_draft_node *){}),
                 WEIR_RESOURCE_EXHAUSTED, "limit of 20000000 nodes");
 }
 
@@ -135,9 +135,9 @@ TEST(a_file_that_is_too_large_is_not_read) {
   ck_assert(write(file, start, sizeof start) == sizeof start);
   ck_assert(!ftruncate(file, (1 << 30) + 1) && !close(file));
   weir_set_memory_limit(1 << 20);
-  expect_status(weir_graph_load(path, &(weir_graph *){0}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
-  expect_status(weir_cases_load(path, &(weir_cases *){0}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
-  expect_status(weir_tensor_read_npy(path, 0, &(weir_tensor *){0}), WEIR_INVALID_ARGUMENT,
+  expect_status(weir_graph_load(path, &(weir_graph *){}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
+  expect_status(weir_cases_load(path, &(weir_cases *){}), WEIR_RESOURCE_EXHAUSTED, "of 1 GiB");
+  expect_status(weir_tensor_read_npy(path, 0, &(weir_tensor *){}), WEIR_INVALID_ARGUMENT,
                 "limit of 1048576");
   ck_assert(!unlink(path));
 }

@@ -47,7 +47,7 @@ static const struct {
 TEST_EACH(a_shape_is_as_much_as_holds_in_every_run, sizeof examples / sizeof *examples) {
   char json[2048];
   snprintf(json, sizeof json, "{'fetch': ['y'], 'nodes': [%s]}", examples[_i].nodes);
-  scene played = given_scene(given_graph(json), &(weir_options){0});
+  scene played = given_scene(given_graph(json), &(weir_options){});
   weir_shape shape;
   expect_ok(weir_plan_shape(played.plan, node_named(&played, "y"), 0, &shape));
   ck_assert_str_eq(WEIR_SHAPE_TEXT(&shape), examples[_i].shape);
@@ -61,8 +61,7 @@ typedef struct {
   int known; /* Outputs of which the rank was foretold. */
 } witness;
 
-static weir_status compare(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+static weir_status compare(weir_run *, const weir_event *event, void *context) {
   witness *self = context;
   for (int i = 0; event->kind == WEIR_EVENT_FIRED && i < event->node->output_count; i++) {
     const weir_tensor *tensor = event->outputs[i].tensor;
@@ -77,7 +76,7 @@ static weir_status compare(weir_run *run, const weir_event *event, void *context
 }
 
 TEST(no_run_of_a_generated_graph_contradicts_a_shape) {
-  witness seen = {0};
+  witness seen = {};
   for (recipe made = {1, 4, true}; made.seed <= 300; made.seed++) {
     char *json = generate_graph(made);
     seen.played =

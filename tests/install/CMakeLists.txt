@@ -1,5 +1,5 @@
 # A project that uses weir: an installed one, or with -DREPOSITORY=URL one that it fetches.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES C CXX)
 
 if(REPOSITORY)

@@ -40,7 +40,7 @@ static const char *const formulas[] = {
 /* The op on `count` elements of `whole`'s inputs, from `first`; on scalars if `count` is 0. */
 static weir_tensor *part_of(trial whole, int64_t first, int64_t count) {
   for (weir_tensor **input = whole.inputs; *input; input++) {
-    weir_tensor *part = zeros_of((*input)->dtype, count ? DIMS(count) : NULL);
+    weir_tensor *part = zeros_of((*input)->dtype, count ? DIMS(count) : nullptr);
     memcpy(part->data, (char *)(*input)->data + first * weir_dtypes[part->dtype].size,
            weir_tensor_bytes(part));
     *input = part;
@@ -221,7 +221,7 @@ TEST(a_quick_function_gives_way_to_a_tensor_or_a_failure) {
   for (int i = 0; i < 3; i++) {
     slots[i].tensor = index_scalar(1);
     ck_assert_ptr_eq(at.quick(&at, (char *)slots, 1), &at);
-    slots[i].tensor = NULL;
+    slots[i].tensor = nullptr;
   }
   ck_assert_int_eq(slots[0].int32, 99);
   ck_assert_ptr_eq(at.quick(&at, (char *)slots, 1), &at + 1);
@@ -241,9 +241,8 @@ TEST(to_bool_is_quick_for_scalars_alone) {
   ck_assert(!weir_fusable(node));
 }
 
-static weir_status split_in_two(const weir_call *call, int64_t count, double item_ns,
+static weir_status split_in_two(const weir_call *, int64_t count, double,
                                 weir_range_function *function, void *context) {
-  (void)call, (void)item_ns;
   function(context, count / 2, count);
   function(context, 0, count / 2);
   return WEIR_OK;
@@ -264,9 +263,9 @@ static weir_fused_step random_step(int index, weir_dtype dtype) {
 TEST_EACH(fused_steps_give_what_their_kernels_give_even_in_place, 30) {
   const weir_dtype dtype = (weir_dtype[]){WEIR_FLOAT16, WEIR_INT32, WEIR_FLOAT64}[_i % 3];
   const weir_shape *shape = DIMS(_i % 2 ? 70 : 40001);
-  weir_tensor *inputs[] = {operand_of(dtype, shape), operand_of(dtype, NULL),
+  weir_tensor *inputs[] = {operand_of(dtype, shape), operand_of(dtype, nullptr),
                            operand_of(dtype, shape)};
-  weir_tensor *alone[WEIR_MOST_FUSED] = {0}, *outputs[WEIR_MOST_FUSED];
+  weir_tensor *alone[WEIR_MOST_FUSED] = {}, *outputs[WEIR_MOST_FUSED];
   weir_fusion fusion = {.step_count = WEIR_MOST_FUSED - _i, .input_count = 3};
   int kept = 0;
   for (int i = 0; i < fusion.step_count; i++) {
@@ -279,7 +278,7 @@ TEST_EACH(fused_steps_give_what_their_kernels_give_even_in_place, 30) {
           step->operands[j] < 0 ? alone[~step->operands[j]] : inputs[step->operands[j]];
     alone[i] = trial_output(test);
   }
-  weir_call call = {NULL, inputs, outputs, .services = &services, .spare_inputs = 7};
+  weir_call call = {nullptr, inputs, outputs, .services = &services, .spare_inputs = 7};
   expect_ok(weir_fusion_run(&call, &fusion, shape));
   ck_assert(inputs[0]->references == 2 || inputs[2]->references == 2);
   for (int i = 0; i < fusion.step_count; i++) {
@@ -299,7 +298,7 @@ TEST(fusion_blames_the_earliest_step_that_fails_wherever_it_does) {
                          {same("AddN", 2, WEIR_INT32), {~1, 1}, -1}},
                         3,
                         2};
-  weir_call call = {NULL, inputs, .services = &services};
+  weir_call call = {nullptr, inputs, .services = &services};
   ((int32_t *)inputs[0]->data)[4999] = 0;
   expect_status(weir_fusion_run(&call, &fusion, DIMS(5000)), WEIR_INVALID_ARGUMENT, "by zero");
   ck_assert_str_eq(fusion.failed->name, "Div");

@@ -8,7 +8,7 @@
 static WEIR_LIST(weir_tensor *) kept;
 static int pieces;
 
-__attribute__((destructor)) static void release_kept(void) {
+[[gnu::destructor]] static void release_kept() {
   while (kept.count) weir_tensor_release(kept.items[--kept.count]);
   weir_free(kept.items);
 }
@@ -19,10 +19,8 @@ static weir_tensor *keep(weir_tensor *tensor) {
 }
 
 /* Backwards, so that no range can rely on the one before it. */
-static weir_status split(const weir_call *call, int64_t count, double item_ns,
-                         weir_range_function *function, void *context) {
-  (void)call;
-  (void)item_ns;
+static weir_status split(const weir_call *, int64_t count, double, weir_range_function *function,
+                         void *context) {
   for (int piece = pieces; piece > 0; piece--) {
     const int64_t begin = count * (piece - 1) / pieces, end = count * piece / pieces;
     if (begin < end) function(context, begin, end);
@@ -103,7 +101,7 @@ weir_tensor *random_tensor(weir_dtype dtype, const weir_shape *shape) {
   return tensor;
 }
 
-weir_shape random_shape(void) {
+weir_shape random_shape() {
   static const int64_t sizes[] = {1, 1, 2, 2, 3, 4, 5, 8, 17, 32, 33, 70, 131, 1100, 17000};
   weir_shape shape;
   do {
@@ -120,15 +118,15 @@ weir_tensor *index_vector(const int64_t *values, int count) {
 }
 
 weir_tensor *index_scalar(int64_t value) {
-  weir_tensor *tensor = zeros_of(WEIR_INT32, NULL);
+  weir_tensor *tensor = zeros_of(WEIR_INT32, nullptr);
   weir_store_integer(WEIR_INT32, tensor->data, 0, value);
   return tensor;
 }
 
 weir_tensor *unknown_tensor(weir_dtype dtype, const weir_shape *shape) {
-  weir_tensor *tensor = zeros_of(dtype, NULL);
+  weir_tensor *tensor = zeros_of(dtype, nullptr);
   tensor->shape = *shape;
   tensor->count = weir_shape_count(shape);
-  tensor->data = NULL;
+  tensor->data = nullptr;
   return tensor;
 }

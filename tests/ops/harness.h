@@ -13,7 +13,7 @@
 /* Attributes that it does not set are zero. */
 typedef struct {
   const char *op;
-  weir_tensor *inputs[5]; /* Up to the first NULL. */
+  weir_tensor *inputs[5]; /* Up to the first nullptr. */
   struct {
     const char *name;
     int64_t value;
@@ -34,7 +34,7 @@ int64_t random_below(int64_t limit); /* The same sequence in every run. */
 weir_tensor *zeros_of(weir_dtype dtype, const weir_shape *shape);
 weir_tensor *random_tensor(weir_dtype dtype, const weir_shape *shape); /* Of small whole numbers. */
 /* A shape of up to 60,000 elements, whose sizes fall on both sides of vectors, tiles and chunks. */
-weir_shape random_shape(void);
+weir_shape random_shape();
 weir_tensor *index_vector(const int64_t *values, int count);
 weir_tensor *index_scalar(int64_t value);
 weir_tensor *unknown_tensor(weir_dtype dtype, const weir_shape *shape); /* With no data. */

@@ -64,7 +64,7 @@ TEST_EACH(infinity_times_zero_is_nan_in_a_product_of_any_size, 20) {
   }
 }
 
-static int thread_count(void) {
+static int thread_count() {
   struct stat folder;
   ck_assert_int_eq(stat("/proc/self/task", &folder), 0);
   return (int)folder.st_nlink - 2;

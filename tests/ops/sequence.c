@@ -32,7 +32,7 @@ TEST(changing_one_copy_never_disturbs_another) {
       *changed = other;
     } else if (choice == 1 && changed->sequence.length) {
       expect_ok(weir_sequence_shorten(&changed->sequence));
-      changed->items[changed->sequence.length] = NULL;
+      changed->items[changed->sequence.length] = nullptr;
     } else {
       expect_ok(
           weir_sequence_set(&changed->sequence, index, changed->items[index] = items[step % 3]));
@@ -44,7 +44,7 @@ TEST(changing_one_copy_never_disturbs_another) {
 }
 
 TEST(a_far_item_takes_no_memory_for_those_before_it) {
-  weir_sequence sequence = {0};
+  weir_sequence sequence = {};
   weir_tensor *item = index_scalar(1);
   int64_t index = 0;
   weir_set_memory_limit(1 << 16);

@@ -7,24 +7,23 @@ static weir_graph *graph;
 static weir_session *session;
 static char printed[256];
 
-static void keep_line(const char *line, void *context) {
-  (void)context;
+static void keep_line(const char *line, void *) {
   const size_t used = strlen(printed);
   snprintf(printed + used, sizeof printed - used, "%s\n", line);
 }
 
-static void finish(void) {
+static void finish() {
   weir_session_destroy(session);
   weir_graph_destroy(graph);
-  graph = NULL;
-  session = NULL;
+  graph = nullptr;
+  session = nullptr;
 }
 
 /* Takes JSON with single quotes. */
 static void given_nodes(const char *nodes) {
   char *text = strdup(nodes);
   for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
-  expect_ok(weir_graph_parse(text, NULL, &graph));
+  expect_ok(weir_graph_parse(text, nullptr, &graph));
   expect_ok(weir_session_create(graph, &(weir_options){.print = keep_line}, &session));
   free(text);
 }
@@ -32,9 +31,9 @@ static void given_nodes(const char *nodes) {
 /* Feeds `x`, if given, and releases it. */
 static weir_status run(weir_tensor *x, const char *fetch, weir_tensor **out_result) {
   weir_plan *plan;
-  weir_token result = {0};
+  weir_token result = {};
   expect_ok(weir_session_prepare(
-      session, &(weir_request){x != NULL, (const char *[]){"x"}, NULL, 1, &fetch}, &plan));
+      session, &(weir_request){x != nullptr, (const char *[]){"x"}, nullptr, 1, &fetch}, &plan));
   weir_status status = weir_plan_run(plan, &x, &result);
   weir_plan_release(plan);
   weir_tensor_release(x);
@@ -47,7 +46,7 @@ static weir_status run(weir_tensor *x, const char *fetch, weir_tensor **out_resu
 
 static void expect_fetch(const char *fetch, const char *text) {
   weir_tensor *result;
-  expect_ok(run(NULL, fetch, &result));
+  expect_ok(run(nullptr, fetch, &result));
   expect_text(result, WEIR_STYLE_PLAIN, text);
 }
 
@@ -55,14 +54,14 @@ TEST(check_numerics_counts_the_bad_values_of_a_split_tensor_and_never_copies) {
   given_nodes(
       "[{'name': 'x', 'op': 'Placeholder'},"
       " {'name': 'guard', 'op': 'CheckNumerics', 'inputs': ['x']}]");
-  weir_tensor *x = tensor_of(WEIR_FLOAT32, SHAPE(2000, 1000), NULL), *result;
+  weir_tensor *x = tensor_of(WEIR_FLOAT32, SHAPE(2000, 1000), nullptr), *result;
   expect_ok(run(weir_tensor_retain(x), "guard", &result));
   ck_assert_ptr_eq(result->data, x->data);
   weir_tensor_release(result);
   set_number(x, 2001, -INFINITY);
   set_number(x, x->count - 1, NAN);
   expect_status(
-      run(x, "guard", NULL), WEIR_INVALID_ARGUMENT,
+      run(x, "guard", nullptr), WEIR_INVALID_ARGUMENT,
       "guard : Tensor had -Inf and NaN values (2 of 2000000; the first is -inf at [2, 1])");
   finish();
 }
@@ -83,10 +82,10 @@ TEST(a_variable_does_not_follow_the_memory_that_was_fed_to_it) {
       " {'name': 'add', 'op': 'AssignAdd', 'inputs': ['v', [10, 10]]}]");
   float memory[] = {1, 2};
   weir_tensor *x, *earlier;
-  expect_ok(weir_tensor_wrap(WEIR_FLOAT32, SHAPE(2), memory, NULL, NULL, &x));
-  expect_ok(run(x, "^set", NULL));
+  expect_ok(weir_tensor_wrap(WEIR_FLOAT32, SHAPE(2), memory, nullptr, nullptr, &x));
+  expect_ok(run(x, "^set", nullptr));
   memory[0] = 5;
-  expect_ok(run(NULL, "add", &earlier));
+  expect_ok(run(nullptr, "add", &earlier));
   expect_fetch("add", "[21, 22]");
   expect_text(earlier, WEIR_STYLE_PLAIN, "[11, 12]");
   finish();
@@ -96,8 +95,8 @@ TEST(references_of_two_dtypes_cannot_share_a_name) {
   given_nodes(
       "[{'name': 'v', 'op': 'VariableV2', 'attrs': {'dtype': 'int8'}},"
       " {'name': 'w', 'op': 'VariableV2', 'attrs': {'shared_name': 'v'}}]");
-  expect_ok(run(NULL, "^v", NULL));
-  expect_status(run(NULL, "^w", NULL), WEIR_INVALID_ARGUMENT, "of int8, not of float32");
+  expect_ok(run(nullptr, "^v", nullptr));
+  expect_status(run(nullptr, "^w", nullptr), WEIR_INVALID_ARGUMENT, "of int8, not of float32");
   finish();
 }
 
@@ -108,8 +107,8 @@ TEST(a_stack_that_holds_itself_ends_with_the_session) {
       " {'name': 'knot', 'op': 'StackPushV2', 'inputs': ['s', 's']},"
       " {'name': 'push', 'op': 'StackPushV2', 'inputs': ['knot', 'x']}]");
   weir_tensor *x;
-  expect_ok(weir_tensor_wrap(WEIR_RESOURCE, NULL, "", NULL, NULL, &x));
-  expect_ok(run(weir_tensor_retain(x), "^push", NULL));
+  expect_ok(weir_tensor_wrap(WEIR_RESOURCE, nullptr, "", nullptr, nullptr, &x));
+  expect_ok(run(weir_tensor_retain(x), "^push", nullptr));
   finish();
   ck_assert_int_eq(x->references, 1);
   weir_tensor_release(x);

@@ -14,7 +14,7 @@ typedef struct {
 
 static void expect_taken(const weir_tensor *result, const weir_tensor *input, const source *axes) {
   for (int64_t i = 0; i < result->count; i++) {
-    int64_t position[WEIR_MAX_RANK], origin[WEIR_MAX_RANK] = {0}, index = 0;
+    int64_t position[WEIR_MAX_RANK], origin[WEIR_MAX_RANK] = {}, index = 0;
     weir_position_of(&result->shape, i, position);
     for (int axis = 0; axis < result->shape.rank; axis++)
       origin[axes[axis].from] = axes[axis].begin + position[axis] * axes[axis].step;
@@ -35,7 +35,7 @@ static weir_tensor *random_input(weir_dtype dtype, source *axes) {
 FOR_EACH_WIDTH(transpose_moves_every_element) {
   for (int round = 0; round < 2 * ROUNDS; round++) {
     source axes[WEIR_MAX_RANK];
-    int64_t order[WEIR_MAX_RANK] = {0};
+    int64_t order[WEIR_MAX_RANK] = {};
     weir_tensor *x = random_input(dtypes[_i], axes);
     for (int i = 0; i < x->shape.rank; i++) {
       const int64_t other = random_below(i + 1);

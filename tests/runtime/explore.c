@@ -42,9 +42,8 @@ typedef struct {
   int choices[MOST_STEPS], counts[MOST_STEPS], step;
 } odometer;
 
-static weir_status turn(const weir_event *ready, int count, int *choice, void *context) {
+static weir_status turn(const weir_event *, int count, int *choice, void *context) {
   odometer *order = context;
-  (void)ready;
   if (order->step == MOST_STEPS) abort();
   order->counts[order->step] = count;
   *choice = order->choices[order->step++];
@@ -53,7 +52,7 @@ static weir_status turn(const weir_event *ready, int count, int *choice, void *c
 
 /* False if there are too many orders. */
 static bool try_every_order(weir_graph *graph, outcome_set *set) {
-  odometer order = {0};
+  odometer order = {};
   for (int tried = 0; tried < MOST_ORDERS; tried++) {
     order.step = 0;
     run_fresh(graph, &(weir_options){.threads = 1, .choose = turn, .context = &order},
@@ -137,10 +136,10 @@ TEST(no_node_that_check_calls_never_live_ever_runs) {
     char *json = seed % 2 ? generate_small_graph(seed) : generate_graph((recipe){seed, 4, true});
     scene played = {given_graph(json)};
     weir_findings *findings;
-    expect_ok(weir_graph_check(played.graph, NULL, &findings));
+    expect_ok(weir_graph_check(played.graph, nullptr, &findings));
     for (int trial = 0; trial < 8; trial++) {
       weir_tensor *x;
-      expect_ok(weir_tensor_create(WEIR_FLOAT32, NULL, &x));
+      expect_ok(weir_tensor_create(WEIR_FLOAT32, nullptr, &x));
       *(float *)weir_tensor_data(x) = (float)trial / 2 - 2;
       played =
           given_scene(played.graph, &(weir_options){WEIR_SCHEDULE_RANDOM, trial, 1, .count = true});

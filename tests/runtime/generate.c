@@ -47,8 +47,8 @@ static name reserve(writer *self) {
 }
 
 /* `rest` is what follows the opening bracket of the inputs. */
-__attribute__((format(printf, 4, 5))) static name define(writer *self, name made, const char *op,
-                                                         const char *rest, ...) {
+[[gnu::format(printf, 4, 5)]] static name define(writer *self, name made, const char *op,
+                                                 const char *rest, ...) {
   va_list arguments;
   va_start(arguments, rest);
   fprintf(self->out, ",\n{'name': '%s', 'op': '%s', 'inputs': [", made.text, op);
@@ -110,7 +110,7 @@ static name loop(writer *self, frame *home, const names *scope, int depth) {
        (source).text, id, window, constant)
   name merges[MOST_VARIABLES], nexts[MOST_VARIABLES], gates[MOST_VARIABLES], more = anchor;
   frame inner = {.variable = ENTER("RefEnter", home->variable, "true")};
-  names body = {0};
+  names body = {};
   for (int i = 0; i < variables; i++) {
     name start =
         i ? pick(self, home, scope) : NODE("Const", "'^%s'], 'attrs': {'value': 0.5}", anchor.text);
@@ -230,5 +230,5 @@ char *generate_small_graph(unsigned seed) {
 
 unsigned seeds_to_try(unsigned usual) {
   const char *wanted = getenv("WEIR_SEEDS");
-  return wanted ? (unsigned)strtoul(wanted, NULL, 10) : usual;
+  return wanted ? (unsigned)strtoul(wanted, nullptr, 10) : usual;
 }

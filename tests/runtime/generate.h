@@ -3,8 +3,6 @@
 #ifndef WEIR_TESTS_RUNTIME_GENERATE_H
 #define WEIR_TESTS_RUNTIME_GENERATE_H
 
-#include <stdbool.h>
-
 typedef struct recipe {
   unsigned seed;
   int width;  /* Of the tensors that are not scalars. */

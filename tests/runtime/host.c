@@ -7,7 +7,7 @@
 #define ENDLESS "[" COUNTING_LOOP("1000000000000000", "") "]"
 
 typedef struct {
-  weir_run *run; /* NULL once it is done. */
+  weir_run *run; /* nullptr once it is done. */
   weir_code code;
   double number;
   int calls;
@@ -15,7 +15,7 @@ typedef struct {
 
 static void landed(weir_status status, const weir_token *results, void *context) {
   flight *self = context;
-  *self = (flight){NULL, status ? status->code : 0,
+  *self = (flight){nullptr, status ? status->code : 0,
                    status ? 0 : weir_tensor_number(results[0].tensor, 0), self->calls + 1};
   weir_status_free(status);
 }
@@ -34,12 +34,12 @@ static void cancel_on_third_tick(uv_timer_t *timer) {
   static int ticks;
   if (++ticks < 3) return;
   weir_run_cancel(((flight *)timer->data)->run);
-  uv_close((uv_handle_t *)timer, NULL);
+  uv_close((uv_handle_t *)timer, nullptr);
 }
 
 TEST_EACH(an_endless_loop_lets_the_hosts_timers_fire_and_can_be_cancelled, 3) {
   scene played = given_scene(given_graph(ENDLESS), &(weir_options){.schedule = _i});
-  flight only = {0};
+  flight only = {};
   uv_timer_t timer = {.data = &only};
   uv_timer_init(uv_default_loop(), &timer);
   uv_timer_start(&timer, cancel_on_third_tick, 1, 1);
@@ -52,7 +52,7 @@ TEST_EACH(an_endless_loop_lets_the_hosts_timers_fire_and_can_be_cancelled, 3) {
 TEST_EACH(a_deadline_ends_an_endless_loop_and_says_where_it_was, 3) {
   scene played = given_scene(given_graph(ENDLESS), &(weir_options){_i, .timeout = 0.02});
   expect_status(run_scene(&played), WEIR_DEADLINE_EXCEEDED, "in frame 'loop', iteration ");
-  flight only = {0};
+  flight only = {};
   start(&played, uv_default_loop(), 0.01, &only);
   drain(uv_default_loop());
   ck_assert_int_eq(only.code, WEIR_DEADLINE_EXCEEDED);
@@ -84,7 +84,7 @@ static const weir_op delay_op = {
 
 TEST(an_asynchronous_op_finishes_from_a_timer_or_is_stopped_by_the_deadline) {
   expect_ok(weir_op_register(&delay_op));
-  scene brief = given_scene(given_graph("[{'name': 'a', 'op': 'Delay', 'inputs': [2]}]"), NULL);
+  scene brief = given_scene(given_graph("[{'name': 'a', 'op': 'Delay', 'inputs': [2]}]"), nullptr);
   expect_ok(run_scene(&brief));
   ck_assert(result_number(&brief, 0) == 2);
   scene endless = given_scene(given_graph("[{'name': 'a', 'op': 'Delay', 'inputs': [1e9]}]"),
@@ -142,13 +142,13 @@ static void *run_shared_graph(void *graph) {
     ck_assert(result_number(&played, 0) == 1);
   }
   end_session(&played);
-  return NULL;
+  return nullptr;
 }
 
 TEST(eight_threads_share_one_graph) {
   weir_graph *graph = given_graph(MIXED("Identity"));
   pthread_t threads[8];
-  for (int i = 0; i < 8; i++) pthread_create(&threads[i], NULL, run_shared_graph, graph);
-  for (int i = 0; i < 8; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < 8; i++) pthread_create(&threads[i], nullptr, run_shared_graph, graph);
+  for (int i = 0; i < 8; i++) pthread_join(threads[i], nullptr);
   weir_graph_destroy(graph);
 }

@@ -34,19 +34,16 @@ static weir_status refuse(weir_call *call) {
   return weir_fail(WEIR_OUT_OF_RANGE, "%s refuses", call->node->name);
 }
 
-static int64_t costly(const weir_call *call) {
-  (void)call;
-  return 1000000;
-}
+static int64_t costly(const weir_call *) { return 1000000; }
 
 #define COSTLY_OP(op_name, function) \
-  { op_name, "", {{"x", "float32"}}, {{"y", "float32"}}, .kernel = (function), .cost = costly }
+  {op_name, "", {{"x", "float32"}}, {{"y", "float32"}}, .kernel = (function), .cost = costly}
 
-static void given_ops(void) {
+static void given_ops() {
   static const weir_op ops[] = {COSTLY_OP("Meet", meet), COSTLY_OP("Linger", linger),
                                 COSTLY_OP("Refuse", refuse)};
   setenv("UV_THREADPOOL_SIZE", "4", true);
-  pthread_barrier_init(&meeting, NULL, 2);
+  pthread_barrier_init(&meeting, nullptr, 2);
   for (int i = 0; i < WEIR_LENGTH(ops); i++) expect_ok(weir_op_register(&ops[i]));
 }
 
@@ -125,7 +122,7 @@ TEST(a_costly_guard_fails_before_the_nodes_that_wait_for_it_have_any_effect) {
                   " {'name': 'guard', 'op': 'Refuse', 'inputs': [1]},"
                   " {'name': 'bad', 'op': 'Assert', 'inputs': [false, 1, '^guard']},"
                   " {'name': 'bump', 'op': 'AssignAdd', 'inputs': ['v', 1, '^guard']}]}"),
-      NULL);
+      nullptr);
   expect_status(run_scene(&played), WEIR_OUT_OF_RANGE, "guard refuses");
   weir_plan_release(played.plan);
   expect_ok(weir_session_prepare(

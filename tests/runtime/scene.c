@@ -7,7 +7,7 @@ weir_graph *given_graph(const char *json) {
   char *text = strdup(json);
   for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
   weir_graph *graph;
-  expect_ok(weir_graph_parse(text, NULL, &graph));
+  expect_ok(weir_graph_parse(text, nullptr, &graph));
   free(text);
   return graph;
 }

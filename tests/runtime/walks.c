@@ -7,10 +7,7 @@
 #include "tests/runtime/generate.h"
 #include "tests/runtime/scene.h"
 
-static weir_status ignore(weir_run *run, const weir_event *event, void *context) {
-  (void)run, (void)event, (void)context;
-  return WEIR_OK;
-}
+static weir_status ignore(weir_run *, const weir_event *, void *) { return WEIR_OK; }
 
 static void describe_result(FILE *out, const weir_token *result) {
   const weir_tensor *tensor = result->tensor;

@@ -52,9 +52,9 @@ build tf tf.c gcc "$bin/harness.o" -isystem "$peers/tf/include" -L"$peers/tf/lib
   -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,"$peers/tf/lib"
 build ort ort.c gcc "$bin/harness.o" -isystem "$(dirname "$ort_header")" "$ort_library" \
   -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,"$bin:$peers/ort/lib"
-build taskflow taskflow.cpp g++ -std=c++20 -DNDEBUG "$bin/harness.o" \
+build taskflow taskflow.cpp g++ -std=c++23 -DNDEBUG "$bin/harness.o" \
   -idirafter "$peers/ort/include" -pthread
-build tbb tbb.cpp g++ -std=c++20 -DNDEBUG "$bin/harness.o" -ltbb
+build tbb tbb.cpp g++ -std=c++23 -DNDEBUG "$bin/harness.o" -ltbb
 
 export WEIR_PEERS=$peers
 case ${2:-} in

@@ -378,14 +378,14 @@ function switchTheme() {
   const dark = document.documentElement.classList.toggle('dark');
   try {
     localStorage.setItem('weir-theme', dark ? 'dark' : 'light');
-  } catch (refused) { /* The choice then lasts for this page alone. */ }
+  } catch { /* The choice then lasts for this page alone. */ }
 }
 
 function isDark() {
   try {
     const chosen = localStorage.getItem('weir-theme');
     if (chosen) return chosen === 'dark';
-  } catch (refused) { /* A page in a sandbox has no storage. */ }
+  } catch { /* A page in a sandbox has no storage. */ }
   return matchMedia('(prefers-color-scheme: dark)').matches;
 }
 

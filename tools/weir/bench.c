@@ -19,7 +19,7 @@ typedef struct timing {
 
 static weir_status run_group(struct job *job, int64_t runs) {
   if (job->watcher_count) { /* They must hear of each run's beginning and end. */
-    while (runs--) WEIR_TRY(job_run(job, NULL));
+    while (runs--) WEIR_TRY(job_run(job, nullptr));
     return WEIR_OK;
   }
   weir_tensor *const *feeds = job->request->feeds;
@@ -82,9 +82,9 @@ static void put_timing(const struct job *job, const timing *times, uint64_t load
 
 /* The first run sets variables up and warms caches, so it is not timed. */
 static weir_status warm_and_measure(struct job *job, timing *times) {
-  WEIR_TRY(job_run(job, NULL));
+  WEIR_TRY(job_run(job, nullptr));
   WEIR_TRY(job_save(job, 0));
-  WEIR_TRY(job_prepare(job, NULL)); /* Gives the results back. */
+  WEIR_TRY(job_prepare(job, nullptr)); /* Gives the results back. */
   if (!(times->samples = malloc(MAX_SAMPLES * sizeof *times->samples))) return out_of_memory();
   job->quiet = true;
   interruptible++;
@@ -99,9 +99,9 @@ static int bench(char **arguments) {
   const uint64_t began = clock_ns();
   weir_status status = job_open(&job, arguments[0]);
   if (status) return report(status, EXIT_USAGE);
-  status = job_prepare(&job, NULL);
+  status = job_prepare(&job, nullptr);
   const uint64_t load_ns = clock_ns() - began;
-  timing times = {0};
+  timing times = {};
   if (!status) status = warm_and_measure(&job, &times);
   if (!status) put_timing(&job, &times, load_ns);
   free(times.samples);

@@ -135,7 +135,7 @@ static weir_status check_arguments(const verb *command, char **given, int count)
 }
 
 weir_status verb_parse(const verb *command, int argc, char **argv) {
-  parser self = {0};
+  parser self = {};
   self.option_count = verb_options(command, self.options);
   for (int i = 0; i < self.option_count; i++) {
     const command_option *option = self.options[i];

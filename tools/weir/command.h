@@ -15,10 +15,10 @@ typedef struct text_list {
   int count;
 } text_list;
 
-/* Set one of the members from `flag` to `parse`. An array of these ends with {0}. */
+/* Set one of the members from `flag` to `parse`. An array of these ends with {}. */
 typedef struct command_option {
   const char *name;
-  const char *argument; /* "N", "FILE", "DIR", "auto|pool"... NULL for a flag. */
+  const char *argument; /* "N", "FILE", "DIR", "auto|pool"... nullptr for a flag. */
   const char *help;
   bool *flag;
   const char **text;
@@ -30,7 +30,7 @@ typedef struct command_option {
   char letter;              /* Its short form, if any. */
 } command_option;
 
-#define OPTIONS(...) ((const command_option[]){__VA_ARGS__, {0}})
+#define OPTIONS(...) ((const command_option[]){__VA_ARGS__, {}})
 
 /* The kinds of option that verbs share. */
 enum {
@@ -63,7 +63,7 @@ typedef struct verb {
   const char *details; /* Optional paragraphs, each on one line. */
   unsigned takes;
   const command_option *options; /* Its own, if any. */
-  int (*main)(char **arguments); /* They end with NULL. Returns the exit status. */
+  int (*main)(char **arguments); /* They end with nullptr. Returns the exit status. */
   const char *name;
   struct verb *next;
 } verb;
@@ -71,10 +71,10 @@ typedef struct verb {
 void register_verb(verb *definition);
 void register_option_group(option_group *definition);
 
-#define REGISTER(type, title, ...)                                           \
-  static type title##_##type##_definition = {__VA_ARGS__, .name = #title};   \
-  __attribute__((constructor)) static void register_##title##_##type(void) { \
-    register_##type(&title##_##type##_definition);                           \
+#define REGISTER(type, title, ...)                                         \
+  static type title##_##type##_definition = {__VA_ARGS__, .name = #title}; \
+  [[gnu::constructor]] static void register_##title##_##type() {           \
+    register_##type(&title##_##type##_definition);                         \
   }
 #define VERB(name, ...) REGISTER(verb, name, __VA_ARGS__)
 #define OPTION_GROUP(name, ...) REGISTER(option_group, name, __VA_ARGS__)
@@ -86,8 +86,8 @@ extern option_group *option_groups; /* By kind, then by name. */
 extern struct settings {
   const verb *verb;
   bool json, plain, stats;
-  const char *output; /* -o, or NULL. */
-  const char *folder; /* --out, or NULL. */
+  const char *output; /* -o, or nullptr. */
+  const char *folder; /* --out, or nullptr. */
   text_list feeds, fetches;
   weir_options session;
 } settings;

@@ -9,7 +9,7 @@
 static text_list names;
 
 typedef struct dumped {
-  const char *name; /* NULL ends the list. */
+  const char *name; /* nullptr ends the list. */
   weir_edge edge;
   bool any_output;      /* For a bare name: the first that is live, which suits a Switch. */
   bool planned, pruned; /* In some run. */
@@ -22,7 +22,7 @@ static weir_status save(dumped *one, const weir_tensor *tensor) {
   if (!tensor || (!value && weir_tensor_dtype(tensor) == WEIR_RESOURCE)) return WEIR_OK;
   one->saved++;
   return save_tensor(value ? value : tensor, settings.folder ? settings.folder : ".", one->name,
-                     one->visits, NULL);
+                     one->visits, nullptr);
 }
 
 /* A fed output has its value from the feed, once in each run. */
@@ -42,8 +42,7 @@ static weir_status save_feeds(struct job *job, void *context) {
   return WEIR_OK;
 }
 
-static weir_status observe(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+static weir_status observe(weir_run *, const weir_event *event, void *context) {
   for (dumped *one = context; one->name && event->kind == WEIR_EVENT_FIRED; one++) {
     if (one->edge.node != event->node) continue;
     int output = one->edge.output;

@@ -36,7 +36,7 @@ void put_element(FILE *stream, const weir_tensor *tensor, int64_t element) {
   const weir_dtype dtype = weir_tensor_dtype(tensor);
   const char *data = (const char *)weir_tensor_data(tensor) + element * weir_dtype_size(dtype);
   weir_tensor *scalar;
-  weir_status_free(weir_tensor_wrap(dtype, NULL, data, NULL, NULL, &scalar));
+  weir_status_free(weir_tensor_wrap(dtype, nullptr, data, nullptr, nullptr, &scalar));
   if (scalar)
     weir_tensor_format(scalar, WEIR_STYLE_BRIEF, stream);
   else
@@ -46,7 +46,7 @@ void put_element(FILE *stream, const weir_tensor *tensor, int64_t element) {
 
 void put_position(FILE *stream, const weir_tensor *tensor, int64_t element) {
   const weir_shape *shape = weir_tensor_shape(tensor);
-  int64_t position[WEIR_MAX_RANK] = {0};
+  int64_t position[WEIR_MAX_RANK] = {};
   position_of(shape, element, position);
   fputc('[', stream);
   for (int i = 0; i < shape->rank; i++) fprintf(stream, "%s%" PRId64, i ? ", " : "", position[i]);

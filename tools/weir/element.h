@@ -5,7 +5,7 @@
 #include "weir.h"
 
 /* The checker, of NAN, NEGATIVE_INF and POSITIVE_INF, that an element satisfies. Or else 0, as
- * also for a NULL tensor. */
+ * also for a nullptr tensor. */
 unsigned kind_at(const weir_tensor *tensor, int64_t element);
 enum { KINDS = 3 };
 static inline int kind_index(unsigned kind) { return (int)kind / WEIR_CHECK_NEGATIVE_INF; }

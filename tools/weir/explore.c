@@ -9,9 +9,8 @@ enum { MOST_SHOWN = 20 };
 static int64_t budget = 10000;
 static const char *token;
 
-static weir_status heartbeat(const weir_node *node, const weir_iteration *where, void *context) {
+static weir_status heartbeat(const weir_node *node, const weir_iteration *, void *context) {
   int64_t *schedules = context;
-  (void)where;
   *schedules += !node;
   progress_show("exploring: schedule %" PRId64, *schedules + 1);
   return check_stop();
@@ -62,7 +61,7 @@ static void put_outcome(const struct job *job, const weir_outcome *outcome, int 
   printf("%sOutcome %d%s", paint(stdout, BOLD), number, paint(stdout, PLAIN));
   if (outcome->first) {
     put_named(", when ", outcome->first, outcome->first_in);
-    if (outcome->winner) put_named(" takes ", outcome->winner, NULL);
+    if (outcome->winner) put_named(" takes ", outcome->winner, nullptr);
     put_named(outcome->winner ? " before " : " runs before ", outcome->second, outcome->second_in);
     if (outcome->winner) fputs(" has come", stdout);
   }

@@ -41,20 +41,20 @@ static weir_status refuse_input(const char *path) {
                    "'%s' is an input, and will not be overwritten; write somewhere else", path);
 }
 
-static mode_t new_file_mode(void) {
+static mode_t new_file_mode() {
   const mode_t mask = umask(0);
   umask(mask);
   return 0666 & ~mask;
 }
 
-/* Sets errno and leaves `stream` NULL if it fails. */
+/* Sets errno and leaves `stream` nullptr if it fails. */
 static void open_temporary(output_file *file, const struct stat *old) {
   /* A link stays one: the file that it leads to is replaced. */
-  file->target = old ? realpath(file->path, NULL) : strdup(file->path);
+  file->target = old ? realpath(file->path, nullptr) : strdup(file->path);
   if (!file->target || (old && access(file->target, W_OK))) return;
   const int folder_length = (int)(basename(file->target) - file->target);
   if (asprintf(&file->temporary, "%.*s.weir-XXXXXX", folder_length, file->target) < 0) {
-    file->temporary = NULL;
+    file->temporary = nullptr;
     return;
   }
   const int descriptor = mkstemp(file->temporary);
@@ -71,7 +71,7 @@ weir_status output_open_over_input(output_file *file, const char *path) {
   if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
     file->stream = stdout;
   } else if (stat(path, &old)) {
-    open_temporary(file, NULL);
+    open_temporary(file, nullptr);
   } else if (S_ISREG(old.st_mode)) {
     open_temporary(file, &old);
   } else {
@@ -84,12 +84,12 @@ weir_status output_open_over_input(output_file *file, const char *path) {
   weir_status status = system_failure("cannot write '%s'", path);
   free(file->target);
   free(file->temporary);
-  *file = (output_file){0};
+  *file = (output_file){};
   return status;
 }
 
 weir_status output_open(output_file *file, const char *path) {
-  *file = (output_file){0};
+  *file = (output_file){};
   if (path) WEIR_TRY(refuse_input(path));
   return output_open_over_input(file, path);
 }
@@ -108,11 +108,11 @@ weir_status output_close(output_file *file, weir_status status) {
   }
   free(file->target);
   free(file->temporary);
-  *file = (output_file){0};
+  *file = (output_file){};
   return status;
 }
 
-void output_abandon_all(void) {
+void output_abandon_all() {
   for (const output_file *file = open_files; file; file = file->next) unlink(file->temporary);
 }
 
@@ -151,17 +151,17 @@ static void make_stem(const char *name, int64_t number, char stem[STEM_SIZE]) {
 
 static int compare_paths(const void *a, const void *b) { return strcasecmp(a, b); }
 
-/* The first of STEM.npy, STEM~2.npy... that is not taken, or NULL when memory runs out. */
+/* The first of STEM.npy, STEM~2.npy... that is not taken, or nullptr when memory runs out. */
 static const char *claim_path(const char *folder, const char *stem) {
   const char *slash = *folder && folder[strlen(folder) - 1] == '/' ? "" : "/";
   for (int attempt = 1;; attempt++) {
     char *path, mark[16] = "";
     if (attempt > 1) sprintf(mark, "~%d", attempt);
-    if (asprintf(&path, "%s%s%s%s.npy", folder, slash, stem, mark) < 0) return NULL;
+    if (asprintf(&path, "%s%s%s%s.npy", folder, slash, stem, mark) < 0) return nullptr;
     char **found = tsearch(path, &saved, compare_paths);
     if (found && *found == path) return path;
     free(path);
-    if (!found) return NULL;
+    if (!found) return nullptr;
   }
 }
 

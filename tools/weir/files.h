@@ -12,22 +12,22 @@ weir_status protect_input(const char *path);
 typedef struct output_file {
   FILE *stream;
   const char *path;
-  char *target, *temporary; /* NULL when the stream is written in place, as a pipe is. */
+  char *target, *temporary; /* nullptr when the stream is written in place, as a pipe is. */
   struct output_file *next;
 } output_file;
 
-/* A `path` of NULL or "-" is standard output. After a failure there is nothing to close. */
+/* A `path` of nullptr or "-" is standard output. After a failure there is nothing to close. */
 weir_status output_open(output_file *file, const char *path);
 /* The same, for a file that is meant to be replaced although it was read. */
 weir_status output_open_over_input(output_file *file, const char *path);
 /* Puts the file in place if `status` is WEIR_OK, and drops it if not. Returns the first error. */
 weir_status output_close(output_file *file, weir_status status);
 /* Drops every open file. A signal handler may call it. */
-void output_abandon_all(void);
+void output_abandon_all();
 
 /* Saves a tensor as NAME.npy in `folder`, which it makes if need be, or as NAME_NUMBER.npy if
  * `number` is above 0. Whatever the name holds, the file lies in the folder, and no other call gets
- * the same one. `*path`, if wanted, lasts as long as the program. A NULL `tensor` removes the
+ * the same one. `*path`, if wanted, lasts as long as the program. A nullptr `tensor` removes the
  * file, so that an earlier run's does not pass for this one's. */
 weir_status save_tensor(const weir_tensor *tensor, const char *folder, const char *name,
                         int64_t number, const char **path);

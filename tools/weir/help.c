@@ -45,7 +45,7 @@ static void put_man_options(const command_option *option) {
   }
 }
 
-static void put_man_page(void) {
+static void put_man_page() {
   puts(".TH WEIR 1 \"\" \"weir " WEIR_VERSION "\"\n.SH NAME\nweir \\- " PURPOSE
        "\n.SH SYNOPSIS\n.B weir\n.IR VERB \" [\" OPTION \"...] \" ARGUMENT ...\n.br\n"
        ".B weir\n.RI [ VERB ]\n.B \\-\\-help\n.br\n.B weir \\-\\-version\n.SH VERBS");
@@ -74,7 +74,7 @@ static void put_man_page(void) {
 }
 
 /* Where no pattern gives words, bash completes a file's name. */
-static void put_completion(void) {
+static void put_completion() {
   puts(
       "# bash completion for weir\n_weir() {\n  local words=\n"
       "  case ${COMP_WORDS[1]}/$3/$2 in");
@@ -101,7 +101,7 @@ static int help(char **arguments) {
   if (arguments[0]) {
     const verb *command;
     weir_status status = verb_find(arguments[0], &command);
-    if (!status) status = verb_parse(command, 2, (char *[]){arguments[0], "--help", NULL});
+    if (!status) status = verb_parse(command, 2, (char *[]){arguments[0], "--help", nullptr});
     return report(status, EXIT_USAGE);
   }
   if (wants_man)
@@ -114,6 +114,6 @@ static int help(char **arguments) {
 }
 
 VERB(help, .arguments = "[VERB]", .summary = "Show the verbs, or the options of one", .main = help,
-     .options = OPTIONS({"man", NULL, "Write the man page", .flag = &wants_man},
-                        {"completion", NULL, "Write the completion script for bash",
+     .options = OPTIONS({"man", nullptr, "Write the man page", .flag = &wants_man},
+                        {"completion", nullptr, "Write the completion script for bash",
                          .flag = &wants_completion}))

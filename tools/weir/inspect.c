@@ -17,7 +17,7 @@ weir_status inspect_part(weir_tensor *tensor, const char *position, weir_tensor 
   int64_t coordinates[WEIR_MAX_RANK + 1];
   int length = 0;
   const char *at = position ? position + strspn(position, "[( ") : "";
-  *out_part = NULL;
+  *out_part = nullptr;
   while (at[strspn(at, "]) ")] && length <= WEIR_MAX_RANK) {
     char *end;
     errno = 0;
@@ -51,8 +51,8 @@ static long double edge_of(const survey *seen, int bin) {
 }
 
 static void fill_bins(const weir_tensor *tensor, survey *seen) {
-  const float *floats = seen->dtype == WEIR_FLOAT32 ? weir_tensor_data(tensor) : NULL;
-  const int64_t *wide = seen->dtype == WEIR_INT64 ? weir_tensor_data(tensor) : NULL;
+  const float *floats = seen->dtype == WEIR_FLOAT32 ? weir_tensor_data(tensor) : nullptr;
+  const int64_t *wide = seen->dtype == WEIR_INT64 ? weir_tensor_data(tensor) : nullptr;
   const int64_t count = weir_tensor_count(tensor);
   for (int64_t i = 0; wide && i < count; i++)
     seen->counts[((uint64_t)wide[i] - (int64_t)seen->minimum) / (uint64_t)seen->width]++;
@@ -111,11 +111,12 @@ static weir_status take_survey(const weir_tensor *tensor, survey *seen) {
 static void put_number(long double exact, weir_dtype dtype) {
   const double value = (double)exact;
   const float narrow = dtype == WEIR_FLOAT64 ? 0 : (float)value;
-  weir_tensor *scalar = NULL;
+  weir_tensor *scalar = nullptr;
   if (is_float(dtype) && !isnan(value))
-    weir_status_free(dtype == WEIR_FLOAT64
-                         ? weir_tensor_wrap(dtype, NULL, &value, NULL, NULL, &scalar)
-                         : weir_tensor_wrap(WEIR_FLOAT32, NULL, &narrow, NULL, NULL, &scalar));
+    weir_status_free(
+        dtype == WEIR_FLOAT64
+            ? weir_tensor_wrap(dtype, nullptr, &value, nullptr, nullptr, &scalar)
+            : weir_tensor_wrap(WEIR_FLOAT32, nullptr, &narrow, nullptr, nullptr, &scalar));
   if (scalar)
     put_element(stdout, scalar, 0);
   else if (isnan(value))
@@ -162,7 +163,7 @@ static void put_histogram(const survey *seen) {
     if (length > width) width = length;
     if (bin < seen->bin_count && seen->counts[bin] > most) most = seen->counts[bin];
   }
-  const int count_width = snprintf(NULL, 0, "%" PRId64, most);
+  const int count_width = snprintf(nullptr, 0, "%" PRId64, most);
   for (int bin = 0; bin < seen->bin_count; bin++) {
     const bool closed = is_float(seen->dtype) && bin == seen->bin_count - 1;
     printf("[%*s, %*s%c  %*" PRId64 "%s", width, edges[bin], width, edges[bin + 1],
@@ -267,7 +268,7 @@ static weir_status show(const char *path, weir_tensor *part) {
 }
 
 static int inspect(char **arguments) {
-  weir_tensor *whole, *part = NULL;
+  weir_tensor *whole, *part = nullptr;
   weir_status status = weir_tensor_map_npy(arguments[0], &whole);
   if (!status) status = weir_status_prefix(inspect_part(whole, position_given, &part), "--at: ");
   if (!status && weir_tensor_provenance(whole)->widened_from)

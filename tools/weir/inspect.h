@@ -4,7 +4,7 @@
 
 #include "weir.h"
 
-/* The part at a position such as "1,2" or "[1, -1]". NULL gives the whole. */
+/* The part at a position such as "1,2" or "[1, -1]". nullptr gives the whole. */
 weir_status inspect_part(weir_tensor *tensor, const char *position, weir_tensor **out_part);
 /* Figures and a histogram, as lines. Of strings it says nothing. */
 weir_status inspect_summary(const weir_tensor *tensor);

@@ -74,7 +74,7 @@ static weir_status read_request(struct job *job) {
   weir_status status = names && tensors ? read_feeds(job->graph, names, tensors) : out_of_memory();
   const weir_request given = {count, (const char *const *)names, tensors, settings.fetches.count,
                               settings.fetches.items};
-  if (!status) status = weir_request_overlay(job->graph, &(weir_request){0}, &given, &job->given);
+  if (!status) status = weir_request_overlay(job->graph, &(weir_request){}, &given, &job->given);
   for (int i = 0; names && tensors && i < count; i++) {
     free(names[i]);
     weir_tensor_release(tensors[i]);
@@ -88,7 +88,8 @@ static weir_status read_request(struct job *job) {
 
 static weir_status protect_feeds(const weir_request *request) {
   for (int i = 0; request->feeds && i < request->feed_count; i++) {
-    const char *path = request->feeds[i] ? weir_tensor_provenance(request->feeds[i])->path : NULL;
+    const char *path =
+        request->feeds[i] ? weir_tensor_provenance(request->feeds[i])->path : nullptr;
     if (path) WEIR_TRY(protect_input(path));
   }
   return WEIR_OK;
@@ -114,7 +115,7 @@ weir_status job_adopt(struct job *job, const char *path, weir_graph *graph) {
 
 weir_status job_open(struct job *job, const char *path) {
   weir_graph *graph;
-  *job = (struct job){0};
+  *job = (struct job){};
   WEIR_TRY(weir_graph_load(path, &graph));
   return job_adopt(job, path, graph);
 }
@@ -191,7 +192,7 @@ static weir_status start_session(struct job *job) {
 static void drop_plan(struct job *job) {
   while (job->result_count) weir_tensor_release(job->results[--job->result_count].tensor);
   weir_plan_release(job->plan);
-  job->plan = NULL;
+  job->plan = nullptr;
 }
 
 weir_status job_prepare(struct job *job, const weir_request *request) {
@@ -230,7 +231,7 @@ weir_status job_run(struct job *job, const weir_request *request) {
 void job_reset(struct job *job) {
   drop_plan(job);
   weir_session_destroy(job->session);
-  job->session = NULL;
+  job->session = nullptr;
 }
 
 weir_status job_close(struct job *job, weir_status status) {
@@ -241,7 +242,7 @@ weir_status job_close(struct job *job, weir_status status) {
   weir_request_destroy(job->given);
   weir_request_destroy(job->standard);
   weir_graph_destroy(job->graph);
-  *job = (struct job){0};
+  *job = (struct job){};
   return status;
 }
 

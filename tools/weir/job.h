@@ -4,7 +4,7 @@
  *   weir_status status = job_open(&job, path);
  *   if (status) return report(status, EXIT_USAGE);
  *   job_watch(&job, (watcher){.observe = see, .context = &seen});
- *   status = job_run(&job, NULL);
+ *   status = job_run(&job, nullptr);
  *   ...
  *   return report(job_close(&job, status), EXIT_FAILED);
  */
@@ -50,7 +50,7 @@ struct job {
 
   weir_session *session;
   const weir_request *request; /* The latest, which is borrowed. */
-  weir_plan *plan;             /* For `request`; NULL if it could not be prepared. */
+  weir_plan *plan;             /* For `request`; nullptr if it could not be prepared. */
   weir_token *results;         /* One for each fetch, after a run that succeeded. */
   int result_count, result_capacity;
   int64_t runs; /* How many were asked for. */
@@ -67,7 +67,7 @@ void job_watch(struct job *job, watcher added);
  * blames the node, the rest see it as FAILED, with its outputs if it had fired. */
 weir_status watchers_observe(const watcher *watchers, int count, weir_run *run,
                              const weir_event *event);
-/* Makes the session if need be, and the plan for a request; NULL means the standard one. */
+/* Makes the session if need be, and the plan for a request; nullptr means the standard one. */
 weir_status job_prepare(struct job *job, const weir_request *request);
 /* Prepares and runs. Ctrl-C gives Cancelled. The results last until the next call. */
 weir_status job_run(struct job *job, const weir_request *request);

@@ -12,7 +12,7 @@
 static volatile sig_atomic_t pipe_closed;
 
 /* Whether to go on after SIGINT. timeout(1) sends two at once, which count as one. */
-static bool defer_interrupt(void) {
+static bool defer_interrupt() {
   static volatile uint64_t first_ns;
   if (interrupted) return clock_ns() - first_ns < 200000000;
   first_ns = clock_ns();
@@ -28,19 +28,19 @@ static void on_signal(int number) {
   raise(number);
 }
 
-static void handle_signals(void) {
+static void handle_signals() {
   const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
   const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
   for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
     struct sigaction before;
     sigaction(numbers[i], &action, &before);
     /* As under nohup. */
-    if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN) sigaction(SIGHUP, &before, NULL);
+    if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN) sigaction(SIGHUP, &before, nullptr);
   }
 }
 
 /* Output that was lost makes the program fail. A reader that left needs no telling. */
-static void check_standard_output(void) {
+static void check_standard_output() {
   output_abandon_all();
   const bool flushed = fflush(stdout) == 0;
   if (flushed && !ferror(stdout)) return;
@@ -51,7 +51,7 @@ static void check_standard_output(void) {
 }
 
 /* libuv reads the size of its pool once, from the environment. */
-static void size_pool(void) {
+static void size_pool() {
   cpu_set_t allowed;
   int threads = settings.session.threads;
   if (!threads && !sched_getaffinity(0, sizeof allowed, &allowed)) threads = CPU_COUNT(&allowed);
@@ -61,7 +61,7 @@ static void size_pool(void) {
 }
 
 int main(int argc, char **argv) {
-  setvbuf(stderr, NULL, _IOLBF, 0);
+  setvbuf(stderr, nullptr, _IOLBF, 0);
   atexit(check_standard_output);
   at_quick_exit(check_standard_output);
   handle_signals();

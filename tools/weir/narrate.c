@@ -21,7 +21,7 @@ void put_value(FILE *stream, const weir_token *token) {
 bool put_abnormal(FILE *stream, const weir_tensor *tensor) {
   if (!(WEIR_TYPE(weir_tensor_dtype(tensor)) & WEIR_FLOATS)) return false;
   if (weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL) < 0) return false;
-  weir_summary summary = {0};
+  weir_summary summary = {};
   weir_status_free(weir_tensor_summarize(tensor, &summary)); /* It fails only for other dtypes. */
   const int64_t counts[] = {summary.nans, summary.negative_infinities, summary.positive_infinities};
   static const char *const kinds[] = {"NaN", "-Inf", "+Inf"};
@@ -31,7 +31,7 @@ bool put_abnormal(FILE *stream, const weir_tensor *tensor) {
 }
 
 const char *switch_side(const weir_node *node, int output) {
-  if (node->op->role != WEIR_ROLE_SWITCH || node->op->outputs[0].count) return NULL;
+  if (node->op->role != WEIR_ROLE_SWITCH || node->op->outputs[0].count) return nullptr;
   return output ? "true" : "false";
 }
 

@@ -14,10 +14,10 @@ bool put_abnormal(FILE *stream, const weir_tensor *tensor);
 void put_source(FILE *stream, const weir_edge *edge);
 /* The same for one of a node's inputs, which tells "^gate:true" from "gate:true". */
 void put_input(FILE *stream, const weir_node *node, int input);
-/* Which output of a Switch this is: "false" or "true". NULL for any other op. */
+/* Which output of a Switch this is: "false" or "true". nullptr for any other op. */
 const char *switch_side(const weir_node *node, int output);
 const char *frame_entered(const weir_node *node); /* By an Enter. */
-/* What a variable holds at present, or else the tensor itself, which may be NULL. */
+/* What a variable holds at present, or else the tensor itself, which may be nullptr. */
 weir_tensor *value_behind(weir_tensor *tensor);
 
 typedef struct voice {

@@ -69,7 +69,7 @@ static void put_op(const weir_op *op) {
   }
 }
 
-static void put_families(void) {
+static void put_families() {
   const weir_op *op;
   const char *family, *previous = "";
   for (int i = 0, column = 0; (op = weir_op_at(i, &family)); i++, previous = family) {
@@ -84,7 +84,7 @@ static void put_families(void) {
   putchar('\n');
 }
 
-static void put_reference(void) {
+static void put_reference() {
   puts(
       "# Ops\n\n<!-- `tools/dev generate` writes this page from the op definitions. -->\n\n"
       "Names, inputs, outputs and attributes are TensorFlow's, and `weir ops NAME` shows one op.\n"
@@ -122,6 +122,6 @@ static int ops(char **arguments) {
 }
 
 VERB(ops, .arguments = "[NAME]", .summary = "List the ops, or describe one", .main = ops,
-     .options = OPTIONS({"schema", NULL, "Write the JSON Schema of graph files, for editors",
+     .options = OPTIONS({"schema", nullptr, "Write the JSON Schema of graph files, for editors",
                          .flag = &wants_schema},
-                        {"markdown", NULL, "Write the op reference", .flag = &wants_markdown}))
+                        {"markdown", nullptr, "Write the op reference", .flag = &wants_markdown}))

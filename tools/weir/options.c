@@ -39,7 +39,7 @@ static weir_status parse_memory(const char *text) {
   char *end;
   double bytes = strtod(text, &end);
   end += *end == ' ';
-  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : nullptr;
   if (unit) {
     bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
     end += end[1] == 'i' ? 2 : 1;
@@ -52,7 +52,7 @@ static weir_status parse_memory(const char *text) {
 }
 
 OPTION_GROUP(json, TAKES_JSON,
-             OPTIONS({"json", NULL, "Write JSON, for programs", .flag = &settings.json}))
+             OPTIONS({"json", nullptr, "Write JSON, for programs", .flag = &settings.json}))
 
 OPTION_GROUP(output, TAKES_OUTPUT,
              OPTIONS({"output", "FILE", "Write to FILE, not to standard output",
@@ -66,9 +66,9 @@ OPTION_GROUP(request, TAKES_REQUEST,
                       .list = &settings.fetches}))
 
 OPTION_GROUP(results, TAKES_RESULTS,
-             OPTIONS({"plain", NULL, "Write JSON with values as nested arrays, and dead as null",
+             OPTIONS({"plain", nullptr, "Write JSON with values as nested arrays, and dead as null",
                       .flag = &settings.plain},
-                     {"stats", NULL, "Say how often each node ran", .flag = &settings.stats},
+                     {"stats", nullptr, "Say how often each node ran", .flag = &settings.stats},
                      {"out", "DIR", "Save tensors in DIR, as .npy files",
                       .text = &settings.folder}))
 

@@ -45,7 +45,7 @@ bool updates_variable(const weir_node *node) {
 /* ---- Which elements go where ---- */
 
 typedef struct relation {
-  const weir_tensor *tensor; /* The input, or NULL if its elements are no operands. */
+  const weir_tensor *tensor; /* The input, or nullptr if its elements are no operands. */
   const weir_shape *shape;
   int follows[WEIR_MAX_RANK]; /* By axis: an axis of the output, or WHOLE. */
 } relation;
@@ -55,7 +55,7 @@ static void follow_from(relation *related, int first) {
 }
 
 static void relate_reduction(const computation *made, relation *related) {
-  const weir_tensor *axes = made->node->input_count > 1 ? made->inputs[1].tensor : NULL;
+  const weir_tensor *axes = made->node->input_count > 1 ? made->inputs[1].tensor : nullptr;
   const int rank = related->shape->rank;
   if (!axes || !rank) return;
   follow_from(related, 0);
@@ -80,7 +80,7 @@ static relation relate(const computation *made, int input) {
   const weir_tensor *tensor = made->inputs[input].tensor;
   const weir_shape *result = weir_tensor_shape(made->output);
   if (!tensor || weir_tensor_dtype(tensor) >= WEIR_STRING || (input && is_among(node, REDUCTIONS)))
-    return (relation){0};
+    return (relation){};
   relation related = {tensor, weir_tensor_shape(tensor)};
   const int rank = related.shape->rank;
   const weir_attr *format = weir_node_attr(node, "data_format");
@@ -110,7 +110,7 @@ typedef struct operands {
 static operands operands_of(const computation *made, int64_t element, int input) {
   operands found = {relate(made, input)};
   if (!found.related.tensor) return found;
-  int64_t position[WEIR_MAX_RANK] = {0};
+  int64_t position[WEIR_MAX_RANK] = {};
   position_of(weir_tensor_shape(made->output), element, position);
   found.count = 1;
   for (int i = 0; i < found.related.shape->rank; i++) {
@@ -212,7 +212,7 @@ weir_status origin_sources(const computation *made, int input, const uint16_t *l
   const relation related = relate(made, input);
   odometer in, out;
   /* By group and kind: one past its first element. */
-  int64_t(*firsts)[KINDS] = calloc(group(made, &related, &in, &out), sizeof *firsts);
+  int64_t (*firsts)[KINDS] = calloc(group(made, &related, &in, &out), sizeof *firsts);
   if (!firsts) return out_of_memory();
   for (int64_t i = 0, count = weir_tensor_count(related.tensor); i < count; i++, advance(&in)) {
     const unsigned kind = !labels || labels[i] >> bit & 1 ? kind_at(related.tensor, i) : 0;
@@ -258,7 +258,7 @@ static const char *operator_of(const weir_node *node) {
   if (is_among(node, " Add AddV2 AddN BiasAdd AssignAdd AssignAddVariableOp ")) return " + ";
   if (is_among(node, " Sub AssignSub AssignSubVariableOp ")) return " - ";
   if (is_among(node, " Div RealDiv ")) return " / ";
-  return is_among(node, " Mul ") ? " * " : NULL;
+  return is_among(node, " Mul ") ? " * " : nullptr;
 }
 
 void put_origin(FILE *stream, const computation *made, int64_t element) {

@@ -63,8 +63,7 @@ static void put_event(char phase, const weir_event *event, const char *category,
   close_event(event);
 }
 
-static weir_status see(weir_run *run, const weir_event *event, void *context) {
-  (void)run, (void)context;
+static weir_status see(weir_run *, const weir_event *event, void *) {
   const weir_event_kind kind = event->kind;
   if (kind == WEIR_EVENT_FIRED && event->node->op->flags & WEIR_OP_ASYNC) {
     put_event('b', event, event->node->op->name, event->started_ns);
@@ -79,8 +78,7 @@ static weir_status see(weir_run *run, const weir_event *event, void *context) {
   return ferror_unlocked(profile.file.stream) ? system_failure("cannot write %s", path) : WEIR_OK;
 }
 
-static weir_status begin(struct job *job, void *context) {
-  (void)context;
+static weir_status begin(struct job *job, void *) {
   profile.run = job->runs;
   if (profile.zero_ns) return WEIR_OK;
   WEIR_TRY(output_open(&profile.file, path));
@@ -94,8 +92,7 @@ static weir_status begin(struct job *job, void *context) {
 }
 
 /* The profile of a run that failed is worth having too. */
-static weir_status finish(void *context) {
-  (void)context;
+static weir_status finish(void *) {
   if (!profile.zero_ns) return WEIR_OK;
   fputs("\n]}\n", profile.file.stream);
   weir_status status = output_close(&profile.file, WEIR_OK);

@@ -7,10 +7,10 @@
 #include "job.h"
 
 static int compare_names(const void *a, const void *b) { return strcmp(a, b); }
-static void keep(void *name) { (void)name; }
+static void keep(void *) {}
 
-/* Whether a fetch repeats an earlier one, asked in order. `seen` starts as NULL, and is freed with
- * the last answer. */
+/* Whether a fetch repeats an earlier one, asked in order. `seen` starts as nullptr, and is freed
+ * with the last answer. */
 static bool is_repeat(const weir_request *request, int fetch, void **seen) {
   if (request->fetch_count == 1) return false;
   const char *name = request->fetches[fetch];
@@ -24,11 +24,11 @@ static bool is_repeat(const weir_request *request, int fetch, void **seen) {
 
 weir_status job_save(const struct job *job, int64_t number) {
   weir_status status = WEIR_OK;
-  void *seen = NULL;
+  void *seen = nullptr;
   for (int i = 0; settings.folder && i < job->result_count; i++)
     if (!is_repeat(job->request, i, &seen) && !status && *job->request->fetches[i] != '^')
       status = save_tensor(job->results[i].tensor, settings.folder, job->request->fetches[i],
-                           number, NULL);
+                           number, nullptr);
   return status;
 }
 
@@ -40,7 +40,7 @@ void put_json_token(FILE *stream, const weir_token *token) {
 }
 
 void put_json_outputs(FILE *stream, const weir_request *request, const weir_token *results) {
-  void *seen = NULL;
+  void *seen = nullptr;
   fputs("\"outputs\": {", stream);
   for (int i = 0; i < request->fetch_count; i++) {
     if (is_repeat(request, i, &seen)) continue;
@@ -97,7 +97,7 @@ static void report_extras(struct job *job) {
 
 int job_report(struct job *job, weir_status outcome) {
   if (!settings.json) {
-    void *seen = NULL;
+    void *seen = nullptr;
     for (int i = 0; !outcome && i < job->result_count; i++)
       if (!is_repeat(job->request, i, &seen))
         put_result(stdout, job->request->fetches[i], &job->results[i]);

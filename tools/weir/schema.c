@@ -85,10 +85,10 @@ const shorthand *op_shorthand(const weir_op *op) {
   static const shorthand all[] = {
       {"Cast", "another name for DstT", {"dtype", WEIR_ATTR_TYPE}},
       {"Assert", "shown before the data", {"message", WEIR_ATTR_STRING}},
-      {0}};
+      {}};
   for (const shorthand *one = all; one->op; one++)
     if (!strcmp(one->op, op->name)) return one;
-  return NULL;
+  return nullptr;
 }
 
 static void put_dtypes(unsigned set) {
@@ -135,7 +135,7 @@ static void put_signature(const weir_op *op) {
 }
 
 static void put_op_name(const weir_op *op) {
-  for (const char *name = op->name; name; name = name == op->name ? op->alias : NULL) {
+  for (const char *name = op->name; name; name = name == op->name ? op->alias : nullptr) {
     printf("%s{\"const\": \"%s\", \"description\": ", name == op->name ? "  " : ", ", name);
     put_json_string(stdout, op->doc);
     putchar('}');
@@ -144,13 +144,13 @@ static void put_op_name(const weir_op *op) {
 
 static void put_each_op(void (*put)(const weir_op *)) {
   const weir_op *op;
-  for (int i = 0; (op = weir_op_at(i, NULL)); i++) {
+  for (int i = 0; (op = weir_op_at(i, nullptr)); i++) {
     fputs(i ? ",\n" : "\n", stdout);
     put(op);
   }
 }
 
-void put_schema(void) {
+void put_schema() {
   for (size_t i = 0; i < sizeof frame / sizeof *frame; i++) {
     put_json(frame[i]);
     putchar('\n');

@@ -13,9 +13,9 @@ typedef struct shorthand {
   weir_attr_definition attr;
 } shorthand;
 
-const shorthand *op_shorthand(const weir_op *op); /* NULL for most. */
+const shorthand *op_shorthand(const weir_op *op); /* nullptr for most. */
 
 /* Writes the JSON Schema of graph files and case files to standard output. */
-void put_schema(void);
+void put_schema();
 
 #endif

@@ -21,7 +21,7 @@ static int measure(const char *text, size_t *length) {
   *length = 1;
   if ((unsigned char)*text < 0x80) return *text >= ' ' && *text != 0x7f ? 1 : -1;
   static locale_t utf8; /* Loaded late: it costs a tenth of a short run. */
-  if (!utf8) utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  if (!utf8) utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = uselocale(utf8);
   wchar_t code = 0;
   const int bytes = (int)mbrtowc(&code, text, strnlen(text, 4), &(mbstate_t){0});
@@ -96,18 +96,17 @@ const char *paint(FILE *stream, colour which) {
   return refusal && *refusal ? "" : escapes[which];
 }
 
-weir_status out_of_memory(void) { return weir_fail(WEIR_RESOURCE_EXHAUSTED, "out of memory"); }
+weir_status out_of_memory() { return weir_fail(WEIR_RESOURCE_EXHAUSTED, "out of memory"); }
 
 void *needed(void *pointer) {
   if (!pointer) quick_exit(report(out_of_memory(), EXIT_FAILED));
   return pointer;
 }
 
-/* NULL when memory runs out. */
-__attribute__((format(printf, 1, 0))) static char *format_text(const char *format,
-                                                               va_list arguments) {
+/* nullptr when memory runs out. */
+[[gnu::format(printf, 1, 0)]] static char *format_text(const char *format, va_list arguments) {
   char *text;
-  return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+  return vasprintf(&text, format, arguments) < 0 ? nullptr : text;
 }
 
 weir_status system_failure(const char *format, ...) {
@@ -164,13 +163,15 @@ int report(weir_status status, int exit_status) {
   return exit_status;
 }
 
-uint64_t clock_ns(void) {
+uint64_t clock_ns() {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static struct { uint64_t began_ns, drawn_ns; } progress;
+static struct {
+  uint64_t began_ns, drawn_ns;
+} progress;
 
 void progress_show(const char *format, ...) {
   if (!is_terminal(stderr)) return;
@@ -182,7 +183,7 @@ void progress_show(const char *format, ...) {
   va_start(arguments, format);
   char *text = format_text(format, arguments);
   va_end(arguments);
-  struct winsize window = {0};
+  struct winsize window = {};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
   const int used = fprintf(stderr, "\r%.1f s  ", (double)(now - progress.began_ns) / 1e9);
   if (text) put_escaped(stderr, text, 0, (window.ws_col ? window.ws_col : 80) - used);
@@ -191,7 +192,7 @@ void progress_show(const char *format, ...) {
   free(text);
 }
 
-void progress_clear(void) {
+void progress_clear() {
   if (progress.drawn_ns) {
     fputs("\r\033[K", stderr);
     fflush(stderr);
@@ -199,7 +200,7 @@ void progress_clear(void) {
   progress.began_ns = progress.drawn_ns = 0;
 }
 
-weir_status check_stop(void) {
+weir_status check_stop() {
   if (interrupted) return weir_fail(WEIR_CANCELLED, "interrupted");
   if (ferror_unlocked(stdout)) return weir_fail(WEIR_CANCELLED, "standard output takes no more");
   return WEIR_OK;

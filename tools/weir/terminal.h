@@ -8,7 +8,7 @@
 
 #include "weir.h"
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define PRINTF_LIKE(position) [[gnu::format(printf, position, (position) + 1)]]
 
 /* ---- Text ---- */
 
@@ -27,9 +27,9 @@ const char *paint(FILE *stream, colour which);
 
 /* ---- Errors ---- */
 
-weir_status out_of_memory(void);
-/* Ends the program where it stands, for lack of memory, if `pointer` is NULL. */
-__attribute__((returns_nonnull)) void *needed(void *pointer);
+weir_status out_of_memory();
+/* Ends the program where it stands, for lack of memory, if `pointer` is nullptr. */
+[[gnu::returns_nonnull]] void *needed(void *pointer);
 /* What was being done, followed by what errno says. */
 PRINTF_LIKE(1) weir_status system_failure(const char *format, ...);
 
@@ -40,16 +40,16 @@ int report(weir_status status, int exit_status);
 
 /* ---- Long work ---- */
 
-uint64_t clock_ns(void);
+uint64_t clock_ns();
 /* Shows one line on standard error, if that is a terminal, from a second after the first call.
  * Call it as often as you like, and clear it before you write anything else. */
 PRINTF_LIKE(1) void progress_show(const char *format, ...);
-void progress_clear(void);
+void progress_clear();
 
 /* While `interruptible` is above 0, a first Ctrl-C only sets `interrupted`. Otherwise it ends the
  * program. A verb that goes on afterwards clears `interrupted`. */
 extern volatile sig_atomic_t interruptible, interrupted;
 /* Cancelled after Ctrl-C, or once standard output can take no more. */
-weir_status check_stop(void);
+weir_status check_stop();
 
 #endif

@@ -11,7 +11,7 @@
 enum { MOST_OUTPUTS = 4, MOST_ELEMENTS = 8 };
 
 static text_list patterns;
-static bool *chosen; /* By node; NULL for all. */
+static bool *chosen; /* By node; nullptr for all. */
 
 static weir_status choose_nodes(const weir_graph *graph) {
   if (!patterns.count) return WEIR_OK;
@@ -97,8 +97,7 @@ static void put_line(const weir_event *event) {
   put("\n");
 }
 
-static weir_status put_feeds(struct job *job, void *context) {
-  (void)context;
+static weir_status put_feeds(struct job *job, void *) {
   for (int i = 0; i < job->request->feed_count && !settings.json; i++) {
     weir_edge edge;
     WEIR_TRY(weir_graph_find(job->graph, job->request->feed_names[i], &edge));
@@ -151,8 +150,7 @@ static void put_json_line(const weir_event *event) {
   put(failed ? "}\n" : "]}\n");
 }
 
-static weir_status see(weir_run *run, const weir_event *event, void *context) {
-  (void)run, (void)context;
+static weir_status see(weir_run *, const weir_event *event, void *) {
   if (event->kind < WEIR_EVENT_FIRED || !event->node || (chosen && !chosen[event->node->index]))
     return WEIR_OK;
   if (!settings.json)
@@ -163,8 +161,7 @@ static weir_status see(weir_run *run, const weir_event *event, void *context) {
 }
 
 /* So that the reader of a pipe does not wait for a buffer to fill. */
-static weir_status flush(const weir_node *node, const weir_iteration *where, void *context) {
-  (void)node, (void)where, (void)context;
+static weir_status flush(const weir_node *, const weir_iteration *, void *) {
   fflush(stdout);
   return WEIR_OK;
 }
@@ -176,7 +173,7 @@ static int trace(char **arguments) {
   if ((status = choose_nodes(job.graph))) return job_finish(&job, report(status, EXIT_USAGE));
   job.quiet = isatty(STDOUT_FILENO);
   job_watch(&job, (watcher){.begin = put_feeds, .observe = see, .heartbeat = flush});
-  status = job_run(&job, NULL);
+  status = job_run(&job, nullptr);
   free(chosen);
   if (!settings.json) return job_finish(&job, job_report(&job, status));
   settings.json = false; /* Standard output holds events alone. */

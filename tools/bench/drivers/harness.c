@@ -13,7 +13,7 @@ enum { MAX_SAMPLES = 1 << 20, SHORTEST_SAMPLE_NS = 1000, HUGE_PAGE = 2 << 20 };
 static char **options;
 static double opened_ns;
 
-static double now_ns(void) {
+static double now_ns() {
   struct timespec t;
   clock_gettime(CLOCK_MONOTONIC, &t);
   return t.tv_sec * 1e9 + t.tv_nsec;

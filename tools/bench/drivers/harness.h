@@ -12,7 +12,6 @@
 #ifndef HARNESS_H
 #define HARNESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,8 +45,8 @@ Job *job_open(int argc, char **argv);
 int option(const char *name, int fallback);
 void *read_file(const char *path, size_t *bytes);
 void *read_npy(const char *path, size_t bytes);
-__attribute__((noreturn)) void serve(Job *job, RunFunction *run);
-__attribute__((noreturn)) void die(const char *what, const char *detail);
+[[noreturn]] void serve(Job *job, RunFunction *run);
+[[noreturn]] void die(const char *what, const char *detail);
 
 #ifdef __cplusplus
 }

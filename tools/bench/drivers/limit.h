@@ -13,7 +13,7 @@ VECTOR_MATH float expf(float);
 VECTOR_MATH float logf(float);
 VECTOR_MATH float tanhf(float);
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE [[gnu::always_inline]] static inline
 
 enum { LANES = 16, TILE_ROWS = 8, TILE_VECTORS = 4, WORTH_THREADS = 1 << 15 };
 
@@ -29,7 +29,7 @@ INLINE float smaller(float a, float b) { return a < b ? a : b; }
 INLINE bool finite_part(const float *x, long n) {
   const Bits *bits = (const Bits *)x;
   long quarter = n / 4 / LANES * LANES;
-  uint32_t top[4] = {0};
+  uint32_t top[4] = {};
   for (long i = 0; i < quarter; i++)
     for (int q = 0; q < 4; q++) {
       uint32_t magnitude = bits[q * quarter + i] << 1;
@@ -61,7 +61,7 @@ INLINE void matmul_tile(float *c, const float *a, const float *b, int k, int n, 
                         int rows, int vectors) {
   Lanes sums[TILE_ROWS * TILE_VECTORS];
 #pragma GCC unroll 32
-  for (int t = 0; t < rows * vectors; t++) sums[t] = (Lanes){0};
+  for (int t = 0; t < rows * vectors; t++) sums[t] = (Lanes){};
   for (int p = 0; p < k; p++) {
 #pragma GCC unroll 32
     for (int t = 0; t < rows * vectors; t++)
@@ -82,7 +82,7 @@ INLINE void matmul_row(float *c, const float *a, const float *b, int k, int n) {
 /* A few columns of b, copied side by side so that they stay in the first-level cache. */
 INLINE void matmul_panel(float *c, const float *a, const float *b, int m, int k, int n,
                          int vectors) {
-  _Alignas(64) float panel[k][vectors * LANES];
+  alignas(64) float panel[k][vectors * LANES];
   for (int p = 0; p < k; p++) memcpy(panel[p], b + p * n, sizeof panel[p]);
   for (int r = 0; r < m; r += TILE_ROWS)
     matmul_tile(c + r * n, a + r * k, panel[0], k, n, vectors * LANES, TILE_ROWS, vectors);

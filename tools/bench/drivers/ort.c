@@ -20,7 +20,7 @@ static void check(OrtStatus *status) {
 }
 
 static bool run(Job *job) {
-  check(api->Run(session, NULL, input_names, (const OrtValue *const *)inputs, job->input_count,
+  check(api->Run(session, nullptr, input_names, (const OrtValue *const *)inputs, job->input_count,
                  output_names, output_count, outputs));
   for (size_t i = 0; i < output_count; i++)
     check(api->GetTensorMutableData(outputs[i], &job->outputs[i].data));

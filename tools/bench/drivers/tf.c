@@ -17,22 +17,20 @@ static TF_Output feeds[MAX_TENSORS], fetches[MAX_TENSORS];
 static const char *feed_names[MAX_TENSORS], *fetch_names[MAX_TENSORS];
 static TF_Tensor *inputs[MAX_TENSORS], *outputs[MAX_TENSORS];
 
-static void check(void) {
+static void check() {
   if (TF_GetCode(status) != TF_OK) die("TensorFlow", TF_Message(status));
 }
 
-static void keep(void *data, size_t bytes, void *context) {
-  (void)data, (void)bytes, (void)context;
-}
+static void keep(void *, size_t, void *) {}
 
 static bool run(Job *job) {
   for (int i = 0; i < job->output_count; i++) TF_DeleteTensor(outputs[i]);
   if (extended)
-    TF_Run(extended, NULL, feed_names, inputs, job->input_count, fetch_names, outputs,
-           job->output_count, NULL, 0, NULL, status);
+    TF_Run(extended, nullptr, feed_names, inputs, job->input_count, fetch_names, outputs,
+           job->output_count, nullptr, 0, nullptr, status);
   else
-    TF_SessionRun(session, NULL, feeds, inputs, job->input_count, fetches, outputs,
-                  job->output_count, NULL, 0, NULL, status);
+    TF_SessionRun(session, nullptr, feeds, inputs, job->input_count, fetches, outputs,
+                  job->output_count, nullptr, 0, nullptr, status);
   if (TF_GetCode(status) != TF_OK) {
     fprintf(stderr, "%s\n", TF_Message(status));
     return false;
@@ -42,7 +40,7 @@ static bool run(Job *job) {
 }
 
 /* Spells the options as a serialised ConfigProto. */
-static TF_SessionOptions *configure(void) {
+static TF_SessionOptions *configure() {
   int inter = option("inter", 1);
   unsigned char proto[128], *p = proto;
 #define PUT(text) (p = (unsigned char *)memcpy(p, text, sizeof text - 1) + sizeof text - 1)
@@ -85,12 +83,12 @@ int main(int argc, char **argv) {
   for (int i = 0; i < job->input_count; i++) {
     Tensor *t = &job->inputs[i];
     feed_names[i] = t->name;
-    inputs[i] = TF_NewTensor(dtypes[t->dtype], t->dims, t->rank, t->data, t->bytes, keep, NULL);
+    inputs[i] = TF_NewTensor(dtypes[t->dtype], t->dims, t->rank, t->data, t->bytes, keep, nullptr);
   }
   for (int i = 0; i < job->output_count; i++) fetch_names[i] = job->outputs[i].name;
 
   TF_SessionOptions *config = configure();
-  TF_Buffer model = {0};
+  TF_Buffer model = {};
   model.data = read_file(job->model, &model.length);
   if (option("extend", 0)) {
     extended = TF_NewDeprecatedSession(config, status);

@@ -1,4 +1,4 @@
-/* commands.c: the debugger's commands. Each gets its words, which end with NULL. */
+/* commands.c: the debugger's commands. Each gets its words, which end with nullptr. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +18,7 @@ static weir_status expect_run(const debugger *debug) {
 
 /* ---- Going on ---- */
 
-static weir_status go_on(debugger *debug, char **words) {
-  (void)words;
+static weir_status go_on(debugger *debug, char **) {
   WEIR_TRY(expect_run(debug));
   debug->steps = 0;
   debug->resumed = true;
@@ -34,8 +33,7 @@ static weir_status step(debugger *debug, char **words) {
   return WEIR_OK;
 }
 
-static weir_status quit(debugger *debug, char **words) {
-  (void)words;
+static weir_status quit(debugger *debug, char **) {
   debug->quitting = true;
   return WEIR_OK;
 }
@@ -136,8 +134,7 @@ static weir_status skip(debugger *debug, char **words) {
 
 /* ---- The state of the run ---- */
 
-static weir_status where(debugger *debug, char **words) {
-  (void)words;
+static weir_status where(debugger *debug, char **) {
   WEIR_TRY(expect_run(debug));
   debug_put_place(stdout, debug, debug->event);
   for (const weir_iteration *at = debug->event->iteration; at->parent; at = at->parent) {
@@ -155,8 +152,7 @@ typedef struct listing {
   int64_t count;
 } listing;
 
-static weir_status list_node(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+static weir_status list_node(weir_run *, const weir_event *event, void *context) {
   listing *list = context;
   if (event->kind != list->kind) return WEIR_OK;
   list->count++;
@@ -177,13 +173,9 @@ static weir_status list_nodes(const debugger *debug, weir_event_kind kind) {
   return WEIR_OK;
 }
 
-static weir_status ready(debugger *debug, char **words) {
-  (void)words;
-  return list_nodes(debug, WEIR_EVENT_READY);
-}
+static weir_status ready(debugger *debug, char **) { return list_nodes(debug, WEIR_EVENT_READY); }
 
-static weir_status waiting(debugger *debug, char **words) {
-  (void)words;
+static weir_status waiting(debugger *debug, char **) {
   if (debug->event) return list_nodes(debug, WEIR_EVENT_STALLED);
   if (fflush(debug->stalls) != 0 || !debug->stalls_size) return expect_run(debug);
   printf("the run is over, and these stalled:\n%s", debug->stalls_text);
@@ -217,9 +209,9 @@ static subject subject_at(const debugger *debug, const char *name, const weir_no
                        !latest->token.tensor && !debug->finished};
 }
 
-/* NULL or "." is the node at the stop. A bare name is its first output that had a value last. */
+/* nullptr or "." is the node at the stop. A bare name is its first output that had a value last. */
 static weir_status find_subject(const debugger *debug, const char *name, subject *found) {
-  weir_edge edge = {0};
+  weir_edge edge = {};
   if (name && strcmp(name, ".") != 0) {
     WEIR_TRY(pick_edge(debug->job.graph, name, &edge));
   } else {
@@ -253,10 +245,10 @@ static weir_status find_tensor(const debugger *debug, const char *name, subject 
 }
 
 static weir_status print(debugger *debug, char **words) {
-  subject found = {0};
+  subject found = {};
   WEIR_TRY(find_subject(debug, words[0], &found));
-  const char *position = words[0] ? words[1] : NULL;
-  weir_tensor *part = NULL;
+  const char *position = words[0] ? words[1] : nullptr;
+  weir_tensor *part = nullptr;
   if (found.token.tensor) WEIR_TRY(inspect_part(found.token.tensor, position, &part));
   put_text(stdout, found.name);
   if (part && found.visit > 1) printf(", visit %" PRId64, found.visit);
@@ -265,8 +257,7 @@ static weir_status print(debugger *debug, char **words) {
   return WEIR_OK;
 }
 
-static weir_status inputs(debugger *debug, char **words) {
-  (void)words;
+static weir_status inputs(debugger *debug, char **) {
   WEIR_TRY(expect_run(debug));
   const weir_event *event = debug->event;
   for (int i = 0; i < event->node->input_count; i++) {
@@ -285,7 +276,7 @@ static weir_status inputs(debugger *debug, char **words) {
 }
 
 static weir_status summary(debugger *debug, char **words) {
-  subject found = {0};
+  subject found = {};
   WEIR_TRY(find_tensor(debug, words[0], &found));
   put_type(stdout, found.token.tensor);
   putchar('\n');
@@ -293,7 +284,7 @@ static weir_status summary(debugger *debug, char **words) {
 }
 
 static weir_status find(debugger *debug, char **words) {
-  subject found = {0};
+  subject found = {};
   weir_checker checker;
   if (!words[0]) return REFUSE("expected a checker, as in: find nan");
   WEIR_TRY(weir_checker_parse(words[0], &checker));
@@ -302,7 +293,7 @@ static weir_status find(debugger *debug, char **words) {
 }
 
 static weir_status dump(debugger *debug, char **words) {
-  subject found = {0};
+  subject found = {};
   const char *path;
   WEIR_TRY(find_tensor(debug, words[0], &found));
   WEIR_TRY(save_tensor(found.token.tensor, settings.folder ? settings.folder : ".", found.name,
@@ -338,24 +329,22 @@ static const struct command {
     {"dump", "[NODE]", "Save a tensor as NODE_VISIT.npy", dump, 1},
     {"help", "", "Show this", help, 1},
     {"quit", "", "Leave", quit, 0},
-    {0},
+    {},
 };
 
 const char *debug_command_name(int index) { return commands[index].name; }
 
-static weir_status help(debugger *debug, char **words) {
-  (void)debug;
-  (void)words;
+static weir_status help(debugger *, char **) {
   for (const struct command *one = commands; one->name; one++)
     printf("%s %-*s %s\n", one->name, 39 - (int)strlen(one->name), one->arguments, one->help);
   puts("Without a NODE, or with '.', a command means the node at the stop.");
   return WEIR_OK;
 }
 
-/* Cuts the next word off the line, or gives NULL. Double quotes hold a word with spaces. */
+/* Cuts the next word off the line, or gives nullptr. Double quotes hold a word with spaces. */
 static char *next_word(char **line) {
   char *word = *line + strspn(*line, " \t");
-  if (!*word) return NULL;
+  if (!*word) return nullptr;
   const bool quoted = *word == '"';
   char *end = word + quoted + strcspn(word + quoted, quoted ? "\"" : " \t");
   *line = end + (*end != 0);
@@ -369,7 +358,7 @@ weir_status debug_obey(debugger *debug, char *line) {
   const struct command *one = commands;
   while (one->name && strncmp(one->name, name, strlen(name)) != 0) one++;
   if (!one->name) return REFUSE("'%s' is not a command; help lists them", name);
-  char *words[MAX_WORDS + 1] = {0};
+  char *words[MAX_WORDS + 1] = {};
   for (int i = 0; i < one->most_words; i++) {
     if (one->obey == print && i) { /* A position may hold spaces. */
       words[i] = line;

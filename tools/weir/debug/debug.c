@@ -40,7 +40,7 @@ void debug_put_pending(FILE *stream, const debugger *debug, const weir_event *ev
 
 weir_tensor *debug_written(const weir_event *event) {
   const weir_node *node = event->node;
-  if (event->kind != WEIR_EVENT_FIRED || node->output_count || !node->input_count) return NULL;
+  if (event->kind != WEIR_EVENT_FIRED || node->output_count || !node->input_count) return nullptr;
   return weir_tensor_variable(event->inputs[0].tensor);
 }
 
@@ -114,7 +114,7 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
   const bool fired = event->kind == WEIR_EVENT_FIRED || event->kind == WEIR_EVENT_DEAD ||
                      event->kind == WEIR_EVENT_FAILED;
   const bool is_first = !debug->begun && (fired || event->kind == WEIR_EVENT_STARTING);
-  debug->hit = NULL;
+  debug->hit = nullptr;
   if (event->kind == WEIR_EVENT_STALLED && !debug->stalled[event->node->index]) {
     debug->stalled[event->node->index] = true;
     debug_put_pending(debug->stalls, debug, event);
@@ -129,9 +129,9 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
   debug->run = run;
   debug->event = event;
   converse(debug);
-  debug->run = NULL;
-  debug->event = NULL;
-  debug->hit = NULL;
+  debug->run = nullptr;
+  debug->event = nullptr;
+  debug->hit = nullptr;
   return status || !debug->quitting ? status : weir_fail(WEIR_CANCELLED, "quit");
 }
 
@@ -155,7 +155,7 @@ static weir_status prepare(debugger *debug) {
   }
   for (; debug->other_count < job->watcher_count; debug->other_count++) {
     debug->others[debug->other_count] = job->watchers[debug->other_count];
-    job->watchers[debug->other_count].observe = NULL;
+    job->watchers[debug->other_count].observe = nullptr;
   }
   job_watch(job, (watcher){.observe = observe, .context = debug});
   job->pauses = true;
@@ -165,7 +165,7 @@ static weir_status prepare(debugger *debug) {
 
 /* The prompt stays after the run, with the latest values. */
 static int run_and_linger(debugger *debug) {
-  weir_status status = job_run(&debug->job, NULL);
+  weir_status status = job_run(&debug->job, nullptr);
   if (debug->quitting) {
     weir_status_free(status);
     return debug->failed ? EXIT_FAILED : EXIT_OK;
@@ -179,7 +179,7 @@ static int run_and_linger(debugger *debug) {
 }
 
 static int debug(char **arguments) {
-  debugger state = {0};
+  debugger state = {};
   if (!strcmp(arguments[0], "-"))
     return report(weir_fail(WEIR_INVALID_ARGUMENT,
                             "commands come from standard input, so the graph must be a file"),

@@ -43,7 +43,7 @@ typedef struct debugger {
   bool *stalled; /* By node. */
   bool begun, finished, failed, resumed, quitting;
 
-  /* Where it stands. Both are NULL once the run is over. */
+  /* Where it stands. Both are nullptr once the run is over. */
   weir_run *run;
   const weir_event *event;
   breakpoint *hit; /* That stopped it, if any. */
@@ -53,17 +53,17 @@ typedef struct debugger {
 void debug_put_place(FILE *stream, const debugger *debug, const weir_event *event);
 /* A line with that, and for a STALLED event what the node waits for. */
 void debug_put_pending(FILE *stream, const debugger *debug, const weir_event *event);
-/* What a node without outputs left in the variable that it writes, or NULL. */
+/* What a node without outputs left in the variable that it writes, or nullptr. */
 weir_tensor *debug_written(const weir_event *event);
 
 /* commands.c */
 weir_status debug_obey(debugger *debug, char *line);
-const char *debug_command_name(int index); /* NULL past the last. */
+const char *debug_command_name(int index); /* nullptr past the last. */
 
 /* prompt.c */
 weir_status prompt_open(const weir_graph *graph);
-/* The next line, which lasts until the next call, or NULL at the end of the input. */
-char *prompt_read(void);
-void prompt_close(void);
+/* The next line, which lasts until the next call, or nullptr at the end of the input. */
+char *prompt_read();
+void prompt_close();
 
 #endif

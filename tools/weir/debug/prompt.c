@@ -18,8 +18,10 @@
   X(rl_line_buffer) X(rl_point) X(rl_basic_word_break_characters) X(rl_readline_name)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name. */
-#define DECLARE(name) __typeof__(name) *name;
-static struct { EDITOR_SYMBOLS(DECLARE) } editor; /* All NULL for a pipe. */
+#define DECLARE(name) typeof(name) *name;
+static struct {
+  EDITOR_SYMBOLS(DECLARE)
+} editor; /* All nullptr for a pipe. */
 
 static const weir_graph *completed_graph;
 static char *line;
@@ -32,12 +34,12 @@ static bool is_typing(const char *command) {
   return name && !strcmp(name, command);
 }
 
-/* What may be typed as the word that begins at `column`. NULL past the last. */
+/* What may be typed as the word that begins at `column`. nullptr past the last. */
 static const char *word_at(size_t column, int index) {
-  static const char *const checkers[] = {
-      "negative",     "positive", "zero",   "nan",      "inf", "positive-inf",
-      "negative-inf", "finite",   "normal", "abnormal", NULL};
-  const char *text = *editor.rl_line_buffer, *last = NULL;
+  static const char *const checkers[] = {"negative", "positive",     "zero",         "nan",
+                                         "inf",      "positive-inf", "negative-inf", "finite",
+                                         "normal",   "abnormal",     nullptr};
+  const char *text = *editor.rl_line_buffer, *last = nullptr;
   int before = 0, count;
   for (size_t i = 0; i < column; i++) {
     if (text[i] == ' ' || (i && text[i - 1] != ' ')) continue;
@@ -51,12 +53,12 @@ static const char *word_at(size_t column, int index) {
   if (before != 1 + is_typing("find")) count = 0;
   if (index < count) return nodes[index].name;
   if (is_typing("break") && index - count < 2) return index == count ? "iteration" : "if";
-  return is_typing("skip") && index == count ? "all" : NULL;
+  return is_typing("skip") && index == count ? "all" : nullptr;
 }
 
 /* libedit shows a completion as it is, so only a name that needs no escape is offered. */
 static bool is_plain(const char *word) {
-  char *shown = NULL;
+  char *shown = nullptr;
   size_t size;
   FILE *stream = open_memstream(&shown, &size);
   if (stream) put_text(stream, word);
@@ -74,7 +76,7 @@ static char *complete(const char *start, int calls) {
     index++;
     if (!strncmp(word, start, length) && is_plain(word)) return strdup(word);
   }
-  return NULL;
+  return nullptr;
 }
 
 weir_status prompt_open(const weir_graph *graph) {
@@ -93,7 +95,7 @@ weir_status prompt_open(const weir_graph *graph) {
 }
 
 /* Ctrl-C drops what was typed. */
-static char *read_from_terminal(void) {
+static char *read_from_terminal() {
   interruptible++;
   for (interrupted = false; !(line = editor.readline(PROMPT)); interrupted = false) {
     putchar('\n');
@@ -106,12 +108,12 @@ static char *read_from_terminal(void) {
 }
 
 /* Shows each command, so that the output reads as it would on a terminal. */
-static char *read_from_pipe(void) {
+static char *read_from_pipe() {
   const sig_atomic_t before = interruptible;
   interruptible = 0;
   const bool ended = getline(&line, &(size_t){0}, stdin) < 0;
   interruptible = before;
-  if (ended) return NULL;
+  if (ended) return nullptr;
   char *text = line + (strncmp(line, "\xEF\xBB\xBF", 3) ? 0 : 3);
   text[strcspn(text, "\r\n")] = 0;
   fputs(PROMPT, stdout);
@@ -120,13 +122,13 @@ static char *read_from_pipe(void) {
   return text;
 }
 
-char *prompt_read(void) {
+char *prompt_read() {
   prompt_close();
-  if (fflush(stdout) != 0 || ferror(stdout)) return NULL;
+  if (fflush(stdout) != 0 || ferror(stdout)) return nullptr;
   return editor.readline ? read_from_terminal() : read_from_pipe();
 }
 
-void prompt_close(void) {
+void prompt_close() {
   free(line);
-  line = NULL;
+  line = nullptr;
 }

@@ -18,7 +18,7 @@ static weir_status examine_constant(checker *check, const weir_event *event, wei
   WEIR_TRY(announce(
       check,
       &(finding){
-          {event->node, NULL, value}, first_fault(value), event->iteration, "the graph has "}));
+          {event->node, nullptr, value}, first_fault(value), event->iteration, "the graph has "}));
   WEIR_TRY(note_holder(check, value, true));
   uint8_t *origins = calloc(weir_tensor_count(value), 1);
   if (!origins) return out_of_memory();
@@ -34,8 +34,10 @@ static weir_status examine_variable(checker *check, const weir_event *event, int
   const weir_tensor *value = weir_tensor_variable(handle->tensor);
   if (!value || is_settled(check, handle->tensor)) return WEIR_OK;
   const weir_node *variable = event->node->inputs[input].node;
-  const finding found = {
-      {event->node, NULL, value}, first_fault(value), event->iteration, .variable = variable->name};
+  const finding found = {{event->node, nullptr, value},
+                         first_fault(value),
+                         event->iteration,
+                         .variable = variable->name};
   bool fine =
       found.element < 0 || check->allowed[event->node->index] || check->allowed[variable->index];
   if (!fine && !weir_tensor_provenance(value)->overflows)
@@ -74,7 +76,7 @@ static weir_status examine(checker *check, const weir_event *event, computation 
   bool any;
   WEIR_TRY(weir_run_scan(check->run, made.output, WEIR_CHECK_ABNORMAL, &any));
   if (!any) return WEIR_OK;
-  WEIR_TRY(origin_find(&made, !took_known, &found.element, NULL));
+  WEIR_TRY(origin_find(&made, !took_known, &found.element, nullptr));
   return found.element < 0 ? WEIR_OK : announce(check, &found);
 }
 
@@ -157,7 +159,7 @@ weir_status examine_outputs(checker *check, const weir_event *event) {
   }
   if (rules->updates) {
     weir_tensor_release(check->before);
-    check->before = NULL;
+    check->before = nullptr;
   }
   for (int i = 0; rules->computes && i < node->output_count && !status; i++)
     status = examine(check, event, (computation){node, event->inputs, event->outputs[i].tensor},
@@ -184,8 +186,8 @@ weir_status examine_feeds(checker *check) {
     WEIR_TRY(weir_graph_find(check->job->graph, request->feed_names[i], &edge));
     if (check->allowed[edge.node->index]) continue;
     const int64_t element = weir_tensor_find_first(feed, WEIR_CHECK_ABNORMAL);
-    WEIR_TRY(
-        announce(check, &(finding){{edge.node, NULL, feed}, element, .subject = "the feed has "}));
+    WEIR_TRY(announce(check,
+                      &(finding){{edge.node, nullptr, feed}, element, .subject = "the feed has "}));
     WEIR_TRY(note_holder(check, feed, true));
   }
   return WEIR_OK;

@@ -46,7 +46,7 @@ weir_status announce(checker *check, const finding *found) {
   check->found++;
   check->total++;
   if (rules->found > MOST_LISTED) return WEIR_OK;
-  char *message = NULL;
+  char *message = nullptr;
   size_t size;
   FILE *stream = open_memstream(&message, &size);
   if (stream) put_finding(stream, found);
@@ -66,8 +66,7 @@ weir_status announce(checker *check, const finding *found) {
   return WEIR_OK;
 }
 
-void report_origins(struct job *job, void *context) {
-  (void)job;
+void report_origins(struct job *, void *context) {
   checker *check = context;
   if (!settings.json || !check->found || fflush(check->origins) != 0) return;
   printf(", \"origins\": [%s], \"origin_count\": %" PRId64, check->origins_text, check->found);

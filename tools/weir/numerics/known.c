@@ -18,7 +18,7 @@ static int compare_holders(const void *a, const void *b) {
 
 static holder *find_holder(const checker *check, const weir_tensor *tensor) {
   holder **found = tfind(&(holder){tensor}, &check->holders, compare_holders);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 weir_status note_holder(checker *check, const weir_tensor *tensor, bool known) {
@@ -85,7 +85,7 @@ static bool may_pass_on(const weir_event *event) {
 
 weir_status follow_known(checker *check, const weir_event *event, bool took_known, bool is_origin) {
   const weir_node *node = event->node;
-  const weir_tensor *target = node->input_count > 1 ? event->inputs[0].tensor : NULL;
+  const weir_tensor *target = node->input_count > 1 ? event->inputs[0].tensor : nullptr;
   if (node->op->flags & WEIR_OP_STATEFUL && target && weir_tensor_dtype(target) == WEIR_RESOURCE) {
     const bool stored = is_origin || took_known;
     if (stored || check->rules[node->index].sets) WEIR_TRY(note_holder(check, target, stored));
@@ -104,7 +104,7 @@ static weir_status note_constant(checker *check, const weir_tensor *tensor) {
 
 weir_status is_constant(checker *check, const weir_tensor *tensor, bool *is) {
   int count = 0;
-  const weir_node *nodes = check->gathered ? NULL : weir_graph_nodes(check->job->graph, &count);
+  const weir_node *nodes = check->gathered ? nullptr : weir_graph_nodes(check->job->graph, &count);
   check->gathered = true;
   for (int k = 0; k < count; k++) {
     const weir_node *node = &nodes[k];
@@ -118,7 +118,7 @@ weir_status is_constant(checker *check, const weir_tensor *tensor, bool *is) {
   return WEIR_OK;
 }
 
-static void keep_constant(void *tensor) { (void)tensor; }
+static void keep_constant(void *) {}
 
 void forget_tensors(checker *check) {
   tdestroy(check->holders, free);

@@ -24,14 +24,13 @@ static void forget_run(checker *check) {
   free(check->known);
   shadows_clear(&check->shades);
   check->found = check->listed = 0;
-  check->known = NULL;
+  check->known = nullptr;
   check->known_size = 0;
-  check->origins = NULL;
-  check->origins_text = NULL;
+  check->origins = nullptr;
+  check->origins_text = nullptr;
 }
 
-static weir_status begin(struct job *job, void *context) {
-  (void)job;
+static weir_status begin(struct job *, void *context) {
   checker *check = context;
   forget_run(check);
   check->origins = open_memstream(&check->origins_text, &check->origins_size);
@@ -98,11 +97,12 @@ static weir_status attach(struct job *job) {
 }
 
 OPTION_GROUP(numerics, TAKES_WATCHERS,
-             OPTIONS({"check-numerics", NULL, "Fail where a NaN or an infinity is first made",
+             OPTIONS({"check-numerics", nullptr, "Fail where a NaN or an infinity is first made",
                       .flag = &checking},
                      {"allow", "PATTERN",
                       "Check numerics, but let these nodes make them, such as 'mask*' (repeatable)",
                       .list = &allowed},
-                     {"keep-going", NULL, "Check numerics, and list each origin without stopping",
+                     {"keep-going", nullptr,
+                      "Check numerics, and list each origin without stopping",
                       .flag = &keep_going}),
              attach)

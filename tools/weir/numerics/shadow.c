@@ -27,7 +27,7 @@ static weir_tensor *recall(shadows *all, const weir_tensor *real) {
     move_to_front(all, i, all->records[i]);
     return all->records[0].cast;
   }
-  return NULL;
+  return nullptr;
 }
 
 static void record(shadows *all, weir_tensor *real, weir_tensor *cast) {
@@ -58,7 +58,7 @@ static weir_status darken(const weir_tensor *real, const weir_tensor *traced,
 
 weir_status shadow_of(shadows *all, weir_tensor *real, weir_tensor **out_shadow) {
   *out_shadow = weir_tensor_retain(recall(all, real));
-  return *out_shadow ? WEIR_OK : darken(real, NULL, NULL, out_shadow);
+  return *out_shadow ? WEIR_OK : darken(real, nullptr, nullptr, out_shadow);
 }
 
 weir_status shadow_cast(shadows *all, weir_tensor *real, const weir_tensor *traced,

@@ -39,7 +39,7 @@ static int refuse(struct job *job, const weir_request *asked, weir_status status
 
 /* Runs a line's request, with the command line's feed and fetch beneath it. */
 static int answer_request(struct job *job, const weir_request *asked) {
-  weir_request request = *asked, *overlaid = NULL;
+  weir_request request = *asked, *overlaid = nullptr;
   weir_status status = WEIR_OK;
   if (job->given->feed_count)
     status = weir_request_overlay(job->graph, job->given, asked, &overlaid);
@@ -53,7 +53,7 @@ static int answer_request(struct job *job, const weir_request *asked) {
   status = job_run(job, &request);
   if (!status) status = job_save(job, job->runs);
   const int exit_status = job_report(job, status);
-  job->request = NULL;
+  job->request = nullptr;
   weir_request_destroy(overlaid);
   return exit_status;
 }
@@ -61,7 +61,7 @@ static int answer_request(struct job *job, const weir_request *asked) {
 static int answer_line(struct job *job, const char *line, size_t length) {
   if (strlen(line) < length)
     return refuse(
-        job, NULL,
+        job, nullptr,
         weir_fail(WEIR_INVALID_ARGUMENT, "the line holds a zero byte, as UTF-16 does; use UTF-8"));
   weir_request *asked;
   weir_status status = weir_request_parse(job->graph, line, &asked);
@@ -76,7 +76,7 @@ static int answer_all(struct job *job, const char *path, source *from) {
   if (!stream) return report(out_of_memory(), EXIT_FAILED);
   setvbuf(stream, buffer, _IOFBF, sizeof buffer);
   int exit_status = EXIT_OK;
-  char *line = NULL;
+  char *line = nullptr;
   size_t capacity = 0;
   ssize_t length;
   while (!interrupted && !ferror(stdout) && (length = getline(&line, &capacity, stream)) > 0 &&

@@ -8,7 +8,7 @@ static int run(char **arguments) {
   struct job job;
   weir_status status = job_open(&job, arguments[0]);
   if (status) return report(status, EXIT_USAGE);
-  status = job_run(&job, NULL);
+  status = job_run(&job, nullptr);
   if (!status) status = job_save(&job, 0);
   return job_finish(&job, job_report(&job, status));
 }

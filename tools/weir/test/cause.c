@@ -38,7 +38,7 @@ static weir_status begin(struct job *job, void *context) {
 static cause cause_of_death(const inquiry *self, const weir_event *event) {
   const weir_node *node = event->node;
   const bool merges = node->op->role == WEIR_ROLE_MERGE;
-  cause found = {0};
+  cause found = {};
   for (int i = 0; i < node->input_count + (merges ? 0 : node->control_count); i++) {
     if (event->inputs[i].state != WEIR_DEAD) continue;
     if (!found.edge.node)
@@ -49,11 +49,10 @@ static cause cause_of_death(const inquiry *self, const weir_event *event) {
   return found;
 }
 
-static weir_status observe(weir_run *run, const weir_event *event, void *context) {
+static weir_status observe(weir_run *, const weir_event *event, void *context) {
   const inquiry *self = context;
   const weir_node *node = event->node;
   const bool dead = event->kind == WEIR_EVENT_DEAD;
-  (void)run;
   if (!dead && (event->kind != WEIR_EVENT_FIRED || node->op->role != WEIR_ROLE_SWITCH))
     return WEIR_OK;
   cause found = {{.node = node}, .frame = event->iteration->frame, event->iteration->index};

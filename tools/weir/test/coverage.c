@@ -43,16 +43,16 @@ static bool is_guard(const weir_op *op) {
          !strcmp(op->name, "CheckNumerics") || !strcmp(op->name, "CheckNumericsV2");
 }
 
-/* The name of the loop whose variable this node is, or NULL. */
+/* The name of the loop whose variable this node is, or nullptr. */
 static const char *loop_headed_by(const weir_node *node) {
-  const char *frame = NULL;
+  const char *frame = nullptr;
   bool returns = false;
   for (int i = 0; node->op->role == WEIR_ROLE_MERGE && i < node->input_count; i++) {
     const weir_node *source = node->inputs[i].node;
     returns |= source->op->role == WEIR_ROLE_NEXT_ITERATION;
     if (source->op->role == WEIR_ROLE_ENTER) frame = weir_node_attr(source, "frame_name")->text;
   }
-  return returns ? frame : NULL;
+  return returns ? frame : nullptr;
 }
 
 /* Adds "WHAT 'NAME' never HOW", and then `edge` if there is one. */
@@ -82,7 +82,7 @@ static void add_node(chart *self, const weir_node *node) {
     snprintf(how, sizeof how, "passed on its input %d,", i);
     add_goal(self, WINNER, op->name, node->name, how, &node->inputs[i]);
   }
-  if (is_guard(op)) add_goal(self, GUARD, op->name, node->name, "failed", NULL);
+  if (is_guard(op)) add_goal(self, GUARD, op->name, node->name, "failed", nullptr);
   for (int i = first; i < self->goal_count; i++) self->goals[i].idle = node->spare;
 }
 
@@ -91,16 +91,15 @@ static void add_loop(chart *self, const char *frame) {
   loop *added = needed(malloc(sizeof *added + strlen(frame) + 1));
   added->first_goal = self->goal_count;
   needed(tsearch(memcpy(added->frame, frame, strlen(frame) + 1), &self->loops, compare_names));
-  add_goal(self, TRIPS, "loop", frame, "ran zero times", NULL);
-  add_goal(self, TRIPS, "loop", frame, "ran just once", NULL);
-  add_goal(self, TRIPS, "loop", frame, "ran more than once", NULL);
+  add_goal(self, TRIPS, "loop", frame, "ran zero times", nullptr);
+  add_goal(self, TRIPS, "loop", frame, "ran just once", nullptr);
+  add_goal(self, TRIPS, "loop", frame, "ran more than once", nullptr);
 }
 
-static weir_status observe(weir_run *run, const weir_event *event, void *context) {
+static weir_status observe(weir_run *, const weir_event *event, void *context) {
   const chart *self = context;
   const weir_node *node = event->node;
   const bool fired = event->kind == WEIR_EVENT_FIRED;
-  (void)run;
   if (!node || node->index >= self->node_count) return WEIR_OK;
   const int first = self->first_goal[node->index], end = self->first_goal[node->index + 1];
   for (int i = first; i < end && self->goals[i].idle; i++) self->goals[i].idle = false;
@@ -120,7 +119,7 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
 }
 
 watcher coverage_watcher(const char *path, const weir_graph *graph) {
-  char *real_path = realpath(path, NULL);
+  char *real_path = realpath(path, nullptr);
   if (!real_path) real_path = needed(strdup(path));
   chart *self = charts;
   while (self && strcmp(self->real_path, real_path) != 0) self = self->next;
@@ -141,10 +140,10 @@ watcher coverage_watcher(const char *path, const weir_graph *graph) {
   return (watcher){.observe = observe, .context = self};
 }
 
-void coverage_report(void) {
+void coverage_report() {
   static const char *const kinds[KINDS] = {"Switch sides", "Merge inputs", "loop trip counts",
                                            "guard failures"};
-  int met[KINDS] = {0}, all[KINDS] = {0};
+  int met[KINDS] = {}, all[KINDS] = {};
   for (chart *self; (self = charts); free(self)) {
     for (int i = 0, missed = 0; i < self->goal_count; free(self->goals[i++].words)) {
       const goal *one = &self->goals[i];

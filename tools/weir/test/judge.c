@@ -39,7 +39,7 @@ static bool elements_match(const weir_case_step *step, const weir_tensor *want,
 }
 
 typedef struct difference {
-  const char *what;     /* NULL if there is none. */
+  const char *what;     /* nullptr if there is none. */
   int64_t first, count; /* Of the elements that differ. */
 } difference;
 
@@ -49,13 +49,13 @@ static difference compare(const weir_case_step *step, const weir_token *want,
     return (difference){got->state == WEIR_DEAD ? "it is dead"
                         : want->tensor          ? "it has no value to compare"
                                                 : "it is live"};
-  if (!want->tensor) return (difference){0};
+  if (!want->tensor) return (difference){};
   if (weir_tensor_dtype(want->tensor) != weir_tensor_dtype(got->tensor))
     return (difference){"the dtype differs"};
   const weir_shape *a = weir_tensor_shape(want->tensor), *b = weir_tensor_shape(got->tensor);
   if (a->rank != b->rank || memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) != 0)
     return (difference){"the shape differs"};
-  difference found = {0};
+  difference found = {};
   for (int64_t i = weir_tensor_count(want->tensor) - 1; i >= 0; i--)
     if (!elements_match(step, want->tensor, got->tensor, i))
       found = (difference){"the value differs", i, found.count + 1};
@@ -73,7 +73,7 @@ static int64_t agreed(const weir_case_step *step, const weir_claim *claim, const
 
 bool claim_holds(const weir_case_step *step, int claim, const outcome *got) {
   const weir_claim *one = &step->claims[claim];
-  if (one->kind == WEIR_CLAIM_EXPECT  ? got->answer.error.code != NULL
+  if (one->kind == WEIR_CLAIM_EXPECT  ? got->answer.error.code != nullptr
       : one->kind == WEIR_CLAIM_FIRED ? !got->answer.fired
                                       : !got->histories)
     return true; /* There is nothing to hold it against. */
@@ -125,7 +125,7 @@ static void put_element(FILE *why, weir_tensor *tensor, const int64_t *position)
 
 static void put_elements(FILE *why, weir_tensor *want, weir_tensor *got, difference found) {
   const weir_shape *shape = weir_tensor_shape(want);
-  int64_t position[WEIR_MAX_RANK] = {0}, rest = found.first;
+  int64_t position[WEIR_MAX_RANK] = {}, rest = found.first;
   for (int i = shape->rank - 1; i >= 0; rest /= shape->dims[i--])
     position[i] = rest % shape->dims[i];
   for (int i = 0; i < shape->rank; i++)

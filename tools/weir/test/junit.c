@@ -50,10 +50,10 @@ static void put_group(FILE *stream, const char *tag, const char *name, group *se
       stream, " tests=\"%d\" failures=\"%d\" errors=\"0\" skipped=\"%d\" time=\"%.3f\">\n%s</%s>\n",
       self->tests, self->failures, self->skipped, self->seconds, draft_close(&self->content), tag);
   free(self->content.text);
-  *self = (group){0};
+  *self = (group){};
 }
 
-static void end_suite(void) {
+static void end_suite() {
   if (!suite_path) return;
   whole.tests += suite.tests;
   whole.failures += suite.failures;
@@ -61,7 +61,7 @@ static void end_suite(void) {
   whole.seconds += suite.seconds;
   put_group(content_of(&whole), "testsuite", suite_path, &suite);
   free(suite_path);
-  suite_path = NULL;
+  suite_path = nullptr;
 }
 
 void junit_add(const char *path, const weir_case *one, double seconds, verdict found,

@@ -30,13 +30,12 @@ static sighting *sight(const weir_event *event, int output) {
   if (output >= 0) seen->token = event->outputs[output];
   weir_tensor *tensor = seen->token.tensor;
   const bool shown = tensor && weir_tensor_dtype(tensor) < WEIR_RESOURCE;
-  seen->token.tensor = shown ? weir_tensor_retain(tensor) : NULL;
+  seen->token.tensor = shown ? weir_tensor_retain(tensor) : nullptr;
   return seen;
 }
 
-static weir_status record(weir_run *run, const weir_event *event, void *context) {
+static weir_status record(weir_run *, const weir_event *event, void *context) {
   const recorder *self = context;
-  (void)run;
   if (event->kind != WEIR_EVENT_FIRED && event->kind != WEIR_EVENT_DEAD) return WEIR_OK;
   for (int i = 0; self->histories && i < self->step->claim_count; i++) {
     const weir_claim *claim = &self->step->claims[i];
@@ -74,7 +73,7 @@ static void put_in_order(sighting **sightings, history *past) {
 }
 
 static weir_error_text text_of(weir_status status) {
-  if (!status) return (weir_error_text){0};
+  if (!status) return (weir_error_text){};
   return (weir_error_text){weir_code_name(status->code), status->node, status->message};
 }
 
@@ -101,7 +100,7 @@ static bool run_step(struct job *job, recorder *self, outcome_taker *take, void 
   free(self->histories);
   free(self->sightings);
   free(fired);
-  *self = (recorder){0};
+  *self = (recorder){};
   return go_on;
 }
 
@@ -114,7 +113,7 @@ static bool claims_any(const weir_case *one, unsigned kind) {
 
 void run_here(struct job *job, weir_status load_error, const weir_case *one, watcher also,
               outcome_taker *take, void *context) {
-  recorder self = {0};
+  recorder self = {};
   const int watcher_count = job->watcher_count;
   job->options.count = claims_any(one, WEIR_CLAIM_FIRED);
   if (also.observe) job_watch(job, also);

@@ -61,7 +61,7 @@ static char *make_script(const char *command) {
 /* `streams` become its standard input, output and error. Returns an errno. */
 static int spawn(const char *command, const char *graph, const int streams[3], pid_t *process) {
   char *script = make_script(command);
-  char *arguments[] = {"sh", "-c", script, "sh", (char *)graph, (char *)command, NULL};
+  char *arguments[] = {"sh", "-c", script, "sh", (char *)graph, (char *)command, nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
@@ -85,7 +85,7 @@ static weir_status gather(pid_t process, struct pollfd *pipes, draft *texts, dou
     if ((double)(clock_ns() - began_ns) / 1e9 > seconds)
       return weir_fail(WEIR_DEADLINE_EXCEEDED,
                        "the runner did not end in %g s; --timeout gives it longer", seconds);
-    siginfo_t ended = {0};
+    siginfo_t ended = {};
     const bool gone = waitid(P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT) || ended.si_pid;
     const bool silent = pipes[OUT].fd < 0 && pipes[ERR].fd < 0;
     const int ready = poll(pipes, STREAMS, gone ? 0 : silent ? 1 : TICK_MS);
@@ -132,13 +132,13 @@ static weir_status read_answers(const weir_case *one, char *text, int exit_statu
   const int wanted = at_load ? 1 : one->step_count;
   int count = 0;
   bool any_error = false;
-  for (char *line, *rest; (line = strtok_r(count ? NULL : text, "\r\n", &rest)); count++) {
+  for (char *line, *rest; (line = strtok_r(count ? nullptr : text, "\r\n", &rest)); count++) {
     if (count >= wanted) continue;
     const weir_case_step bare = {one->steps[count].request};
     WEIR_TRY(weir_status_prefix(
         weir_answer_parse(at_load ? &bare : &one->steps[count], line, &answers[count]),
         "the runner's answer %d cannot be read: ", count + 1));
-    any_error |= answers[count]->error.code != NULL;
+    any_error |= answers[count]->error.code != nullptr;
   }
   if (count != wanted)
     return BREACH("gave %d answer%s, not %d, and ended with status %d", count,
@@ -187,7 +187,7 @@ weir_status run_elsewhere(const char *command, const weir_cases *cases, const we
   for (int i = 0; i < one->step_count && !status; i++) {
     const bool at_load = exit_status == EXIT_USAGE;
     outcome got = {*answers[at_load ? 0 : i], at_load};
-    if (at_load) got.answer.fired = NULL;
+    if (at_load) got.answer.fired = nullptr;
     if (!take(&one->steps[i], &got, context)) break;
   }
   status = with_errors(status, &texts[ERR]);

@@ -21,7 +21,7 @@ FILE *draft_open(draft *one) {
 
 char *draft_close(draft *one) {
   const bool damaged = ferror(one->stream);
-  return needed(fclose(one->stream) || damaged ? NULL : one->text);
+  return needed(fclose(one->stream) || damaged ? nullptr : one->text);
 }
 
 /* One case, on its way to a verdict. */
@@ -33,7 +33,7 @@ typedef struct trial {
   watcher coverage;
   const weir_case *one;
   const weir_case_step *failing;
-  bool *dead; /* Which fetches of that step are dead against its word, or NULL if none is. */
+  bool *dead; /* Which fetches of that step are dead against its word, or nullptr if none is. */
   draft why;
   bool changed; /* By --update, as is the next. */
   weir_status status;
@@ -99,7 +99,7 @@ static bool judge_step(const weir_case_step *step, const outcome *got, void *con
     unchecked += asked.runner && step->claims[i].kind == WEIR_CLAIM_HISTORY;
   if (judge(step, got, self->why.stream)) return true;
   self->failing = step;
-  const char *obstacle = asked.update ? update_obstacle(self->job->graph, step, got) : NULL;
+  const char *obstacle = asked.update ? update_obstacle(self->job->graph, step, got) : nullptr;
   if (obstacle) fprintf(self->why.stream, "not updated: %s\n", obstacle);
   for (int i = 0; i < step->claim_count && !asked.runner && !got->answer.error.code; i++) {
     if (step->claims[i].kind != WEIR_CLAIM_EXPECT || got->answer.outputs[i].state != WEIR_DEAD ||
@@ -139,7 +139,7 @@ static weir_status update_file(trial *self) {
   for (int i = 0; i < self->cases->count && !self->status && !interrupted; i++) {
     self->one = &self->cases->items[i];
     self->changed = false;
-    if (!self->one->fault) weir_status_free(run_case(self, (watcher){0}, record_step));
+    if (!self->one->fault) weir_status_free(run_case(self, (watcher){}, record_step));
     count += self->changed;
   }
   if (self->status || !count || interrupted) return self->status;
@@ -156,7 +156,7 @@ static weir_status update_file(trial *self) {
 
 /* A graph may be among the files that a pattern names, but a slip such as "case" must not pass. */
 static weir_status skip_file(const trial *self) {
-  weir_graph *graph = NULL;
+  weir_graph *graph = nullptr;
   weir_status status = self->job->graph ? WEIR_OK : weir_graph_load(self->path, &graph);
   WEIR_TRY(weir_status_prefix(status, "it has no \"cases\", and does not load as a graph: "));
   weir_graph_destroy(graph);
@@ -180,12 +180,12 @@ static weir_status test_cases(trial *self) {
 }
 
 static weir_status with_cases(const char *path, bool named, weir_status (*act)(trial *self)) {
-  struct job job = {0};
+  struct job job = {};
   trial self = {path, named, .job = &job};
   WEIR_TRY(protect_input(path));
   WEIR_TRY(weir_cases_load(path, &self.cases));
   weir_graph *graph = self.cases->graph;
-  self.cases->graph = NULL;
+  self.cases->graph = nullptr;
   weir_status status = graph ? job_adopt(&job, self.cases->graph_path, graph) : WEIR_OK;
   if (self.cases->load_error) status = protect_input(self.cases->graph_path);
   job.quiet = job.mute = true;
@@ -207,7 +207,7 @@ static int compare_entries(const FTSENT **a, const FTSENT **b) {
 }
 
 static void test_path(char *path) {
-  FTS *tree = needed(fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+  FTS *tree = needed(fts_open((char *[]){path, nullptr}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
                               compare_entries));
   for (const FTSENT *entry; !interrupted && !ferror(stdout) && (entry = fts_read(tree));) {
     const char *extension = strrchr(entry->fts_name, '.');
@@ -260,12 +260,13 @@ VERB(test, .arguments = "PATH...", .summary = "Run the cases in files and folder
          "folder is searched for them. Each case starts from fresh state, and each run "
          "has 10 seconds unless --timeout gives another limit.",
      .takes = TAKES_SESSION | TAKES_MEMORY | TAKES_WATCHERS, .main = test,
-     .options = OPTIONS(
-         {"coverage", NULL,
-          "List the branches, trip counts and guard failures that no case reaches",
-          .flag = &asked.coverage},
-         {"junit", "FILE", "Also write the results as JUnit XML", .text = &asked.junit},
-         {"update", NULL, "Record what happens as the cases' expectations", .flag = &asked.update},
-         {"runner", "COMMAND",
-          "Put the cases to another runtime: COMMAND run GRAPH --batch - --stats",
-          .text = &asked.runner}))
+     .options = OPTIONS({"coverage", nullptr,
+                         "List the branches, trip counts and guard failures that no case reaches",
+                         .flag = &asked.coverage},
+                        {"junit", "FILE", "Also write the results as JUnit XML",
+                         .text = &asked.junit},
+                        {"update", nullptr, "Record what happens as the cases' expectations",
+                         .flag = &asked.update},
+                        {"runner", "COMMAND",
+                         "Put the cases to another runtime: COMMAND run GRAPH --batch - --stats",
+                         .text = &asked.runner}))

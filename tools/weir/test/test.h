@@ -29,7 +29,7 @@ typedef struct history {
 typedef struct outcome {
   weir_answer answer;
   bool at_load;             /* Whether the error is that the graph does not load. */
-  const history *histories; /* One for each claim, or NULL if they cannot be had. */
+  const history *histories; /* One for each claim, or nullptr if they cannot be had. */
 } outcome;
 
 /* Takes the outcome of a step, and says whether to go on to the next. */
@@ -58,9 +58,9 @@ bool judge(const weir_case_step *step, const outcome *got, FILE *why);
 void explain_dead(struct job *job, const weir_case *one, const weir_case_step *last,
                   const bool *asked, FILE *why);
 
-/* ---- Recording (update.c). `graph` is NULL if it does not load. ---- */
+/* ---- Recording (update.c). `graph` is nullptr if it does not load. ---- */
 
-/* Why the step cannot be made to say what happened, and what to do; or NULL if it can. */
+/* Why the step cannot be made to say what happened, and what to do; or nullptr if it can. */
 const char *update_obstacle(const weir_graph *graph, const weir_case_step *step,
                             const outcome *got);
 /* Makes such a step say what happened, where it does not. Sets `*changed` if it did. */
@@ -71,7 +71,7 @@ weir_status update_step(weir_cases *cases, const weir_graph *graph, const weir_c
 
 /* Files that name the same graph add to the same figures. */
 watcher coverage_watcher(const char *path, const weir_graph *graph);
-void coverage_report(void);
+void coverage_report();
 
 /* ---- JUnit's XML (junit.c) ---- */
 

@@ -42,7 +42,7 @@ static void put_expected(FILE *stream, const weir_token *token, const weir_edge 
 static weir_status record_claim(editor *self, int index, const outcome *got) {
   static const char *const keys[] = {"expect", "history", "fired"};
   const weir_claim *claim = &self->step->claims[index];
-  const history *past = claim->kind == WEIR_CLAIM_HISTORY ? &got->histories[index] : NULL;
+  const history *past = claim->kind == WEIR_CLAIM_HISTORY ? &got->histories[index] : nullptr;
   FILE *stream = draft_open(&self->value);
   if (claim->kind == WEIR_CLAIM_FIRED) {
     fprintf(stream, "%" PRId64, got->answer.fired[index]);
@@ -69,7 +69,7 @@ static int count_expected(const weir_case_step *step) {
 static weir_status record_error(editor *self, const outcome *got) {
   const weir_case_step *step = self->step;
   const weir_error_text *error = &got->answer.error;
-  const char *words = error->message ? step->error.message : NULL;
+  const char *words = error->message ? step->error.message : nullptr;
   if (words && !strstr(error->message, words)) words = error->message;
   const char *const parts[][2] = {
       {"code", error->code}, {"node", error->node}, {"contains", words}};
@@ -80,13 +80,13 @@ static weir_status record_error(editor *self, const outcome *got) {
     put_json_string(stream, parts[i][1]);
   }
   fputc('}', stream);
-  return set(self, got->at_load ? "load_error" : "error", NULL);
+  return set(self, got->at_load ? "load_error" : "error", nullptr);
 }
 
 /* Whether an error says nothing of the graph: it is that of a limit or of a feed. */
 static bool is_incidental(const weir_graph *graph, const weir_case_step *step, const outcome *got) {
   const weir_error_text *error = &got->answer.error;
-  weir_edge at = {0};
+  weir_edge at = {};
   if (graph && error->node) weir_status_free(weir_graph_find(graph, error->node, &at));
   return step->refusal || timed_out(got) ||
          !strcmp(error->code, weir_code_name(WEIR_RESOURCE_EXHAUSTED)) ||
@@ -99,7 +99,7 @@ const char *update_obstacle(const weir_graph *graph, const weir_case_step *step,
     if (is_incidental(graph, step, got) || (got->at_load && step->ending != WEIR_NOT_TO_LOAD))
       return "mend the feed, the limit or the graph, or write the error into the case by hand";
     weir_case_step wordless = *step;
-    wordless.error.message = NULL;
+    wordless.error.message = nullptr;
     if (step->ending == WEIR_TO_SUCCEED ? step->claim_count : !error_holds(&wordless, got))
       return "if this error is right, remove what the case expects and update again";
   }
@@ -111,7 +111,7 @@ const char *update_obstacle(const weir_graph *graph, const weir_case_step *step,
     if (claim->kind == WEIR_CLAIM_HISTORY && got->histories[i].dropped)
       return "the history is too long to record";
   }
-  return NULL;
+  return nullptr;
 }
 
 weir_status update_step(weir_cases *cases, const weir_graph *graph, const weir_case_step *step,
@@ -128,6 +128,6 @@ weir_status update_step(weir_cases *cases, const weir_graph *graph, const weir_c
   }
   if (step->ending == WEIR_TO_SUCCEED) return WEIR_OK;
   *changed = true;
-  return weir_cases_set(cases, step, step->ending == WEIR_TO_FAIL ? "error" : "load_error", NULL,
-                        NULL);
+  return weir_cases_set(cases, step, step->ending == WEIR_TO_FAIL ? "error" : "load_error", nullptr,
+                        nullptr);
 }

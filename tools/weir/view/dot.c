@@ -31,7 +31,7 @@ typedef struct {
   struct {
     fate end;
     int64_t firings, deaths;
-  } * nodes;
+  } *nodes;
   int64_t *iterations; /* How many each frame has begun. */
   bool *live_ports;    /* Whether each ever carried a live token. */
 } tally;
@@ -46,8 +46,7 @@ static void find_stalls(const tally *seen) {
   }
 }
 
-static weir_status count(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+static weir_status count(weir_run *, const weir_event *event, void *context) {
   static const fate ends[WEIR_EVENT_ITERATION_ENDED + 1] = {[WEIR_EVENT_FIRED] = LIVE,
                                                             [WEIR_EVENT_DEAD] = DEAD,
                                                             [WEIR_EVENT_FAILED] = FAILED,
@@ -150,14 +149,14 @@ static weir_status draw(struct job *job, drawing *picture, tally *seen, weir_sta
     seen->iterations = calloc(picture->frame_count, sizeof *seen->iterations);
     if (!seen->nodes || !seen->live_ports || !seen->iterations) return out_of_memory();
     job_watch(job, (watcher){.begin = start_count, .observe = count, .context = seen});
-    *outcome = job_run(job, NULL);
+    *outcome = job_run(job, nullptr);
     if (!job->plan) { /* There was no run to colour it by. */
       free(seen->nodes);
-      seen->nodes = NULL;
+      seen->nodes = nullptr;
     }
   }
   if (settings.fetches.count) {
-    WEIR_TRY(job_prepare(job, NULL));
+    WEIR_TRY(job_prepare(job, nullptr));
     drawing_show_plan(picture, job);
   } else {
     drawing_show_all(picture);
@@ -204,5 +203,5 @@ VERB(dot, .arguments = "GRAPH", .summary = "Describe a graph for Graphviz",
          "With --fetch, only what that needs is drawn. A run that fails is drawn too.\n\n"
          "For a picture: weir dot GRAPH | dot -Tsvg -o graph.svg",
      .takes = TAKES_RUN | TAKES_OUTPUT, .main = dot,
-     .options = OPTIONS({"run", NULL, "Run the graph, and colour it by that (implied by --feed)",
+     .options = OPTIONS({"run", nullptr, "Run the graph, and colour it by that (implied by --feed)",
                          .flag = &wants_run}))

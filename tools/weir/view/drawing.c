@@ -35,7 +35,7 @@ static const weir_node *first_source(const weir_node *node) {
   for (int i = 0; i < node->input_count + node->control_count; i++)
     if (node->inputs[i].output != WEIR_IMMEDIATE && !is_back_edge(node, &node->inputs[i]))
       return node->inputs[i].node;
-  return NULL;
+  return nullptr;
 }
 
 /* Its first source must have its frame already. */
@@ -133,7 +133,7 @@ void drawing_show_all(drawing *picture) {
 }
 
 weir_edge fed_edge(const struct job *job, int feed) {
-  weir_edge edge = {0};
+  weir_edge edge = {};
   /* A request holds only names that its graph has. */
   weir_status_free(weir_graph_find(job->graph, job->request->feed_names[feed], &edge));
   return edge;
@@ -152,7 +152,7 @@ bool drawing_has_edge(const drawing *picture, const weir_edge *edge) {
 /* ---- Captions ---- */
 
 weir_status buffer_open(text_buffer *buffer) {
-  *buffer = (text_buffer){0};
+  *buffer = (text_buffer){};
   buffer->stream = open_memstream(&buffer->text, &buffer->length);
   return buffer->stream ? WEIR_OK : out_of_memory();
 }
@@ -214,10 +214,12 @@ static weir_status make_caption(const char *name, const weir_node *node, caption
   return buffer_close(&whole, status);
 }
 
-weir_status caption_name(const char *name, caption *line) { return make_caption(name, NULL, line); }
+weir_status caption_name(const char *name, caption *line) {
+  return make_caption(name, nullptr, line);
+}
 
 weir_status caption_op(const weir_node *node, caption *line) {
-  return make_caption(NULL, node, line);
+  return make_caption(nullptr, node, line);
 }
 
 /* ---- DOT ---- */

@@ -60,8 +60,7 @@ static weir_status size_frame(FILE *stream, const drawn_frame *frame) {
   return WEIR_OK;
 }
 
-static weir_status size_node(FILE *stream, const weir_node *node, const void *context) {
-  (void)context;
+static weir_status size_node(FILE *stream, const weir_node *node, const void *) {
   caption name, op;
   WEIR_TRY(caption_name(node->name, &name));
   WEIR_TRY(caption_op(node, &op));
@@ -76,7 +75,7 @@ static int value_columns(const recorder *notes, const weir_node *node, int input
   return has_value ? notes->value_columns[node->inputs[input].port] : 0;
 }
 
-/* `context` is the recorder, or NULL to leave no room for values. */
+/* `context` is the recorder, or nullptr to leave no room for values. */
 static void size_edge(FILE *stream, const weir_node *node, int input, const void *context) {
   fprintf(stream, "id=\"%d_%d\", ", node->index, input);
   if (context)
@@ -132,7 +131,7 @@ static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
     fputs("  nslimit=0;\n", stream);
   else if (!with_care)
     fprintf(stream, "  nslimit=%s;\n", 2 * edges <= 3 * notes->picture->shown_count ? "1" : "0.2");
-  const dot_style sizes = {size_frame, size_node, size_edge, with_care ? notes : NULL};
+  const dot_style sizes = {size_frame, size_node, size_edge, with_care ? notes : nullptr};
   WEIR_TRY(put_dot(stream, notes->picture, &sizes));
   fputs("}\n", stream);
   return fflush(stream) ? system_failure("cannot write for Graphviz") : WEIR_OK;
@@ -146,8 +145,8 @@ static weir_status run_graphviz(FILE *const files[3]) {
   for (int i = 0; i < 3 && !error; i++)
     error = posix_spawn_file_actions_adddup2(&actions, fileno(files[i]), i);
   pid_t child;
-  char *const command[] = {"dot", "-Tjson0", NULL};
-  if (!error) error = posix_spawnp(&child, *command, &actions, NULL, command, environ);
+  char *const command[] = {"dot", "-Tjson0", nullptr};
+  if (!error) error = posix_spawnp(&child, *command, &actions, nullptr, command, environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error == ENOENT)
     return weir_fail(WEIR_NOT_FOUND,
@@ -168,7 +167,7 @@ static weir_status run_graphviz(FILE *const files[3]) {
 }
 
 static weir_status put_layout(const recorder *notes) {
-  FILE *files[3] = {0};
+  FILE *files[3] = {};
   weir_status status = WEIR_OK;
   for (int i = 0; i < 3 && !status; i++)
     if (!(files[i] = fdopen(memfd_create("graphviz", MFD_CLOEXEC), "w+")))

@@ -129,7 +129,7 @@ static weir_status enqueue(recorder *notes, const weir_event *event, int about) 
   if (!added) return out_of_memory();
   const bool opens = event->kind == WEIR_EVENT_READY || event->kind == WEIR_EVENT_ITERATION_BEGUN;
   const int subject = event->node ? about : notes->picture->node_count + about;
-  *added = (record){NULL, 2 * subject + !opens, is_step(event)};
+  *added = (record){nullptr, 2 * subject + !opens, is_step(event)};
   memcpy(added->json, notes->entry.text, notes->entry.length);
   *(notes->oldest ? &notes->newest->next : &notes->oldest) = added;
   notes->newest = added;
@@ -145,8 +145,7 @@ static weir_status enqueue(recorder *notes, const weir_event *event, int about) 
 
 static int64_t first_steps(const recorder *notes) { return (notes->most_steps + 1) / 2; }
 
-weir_status recorder_observe(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+weir_status recorder_observe(weir_run *, const weir_event *event, void *context) {
   recorder *notes = context;
   const int about = event->node ? event->node->index
                                 : drawing_find_frame(notes->picture, event->iteration->frame);
@@ -163,7 +162,7 @@ static void put_last_steps(recorder *notes) {
     for (int i = 0; i < subject_count(notes->picture); i++) {
       if (notes->latest[i]) fputs(notes->latest[i]->json, notes->stream);
       free(notes->latest[i]);
-      notes->latest[i] = NULL;
+      notes->latest[i] = nullptr;
     }
     fputc(']', notes->stream);
   }
@@ -199,7 +198,7 @@ static weir_status put_request(recorder *notes, const struct job *job) {
   for (int i = 0; i < request->fetch_count; i++) {
     if (i) fputc(',', notes->stream);
     WEIR_TRY(put_binding(notes, job, request->fetches[i],
-                         i < job->result_count ? &job->results[i] : &(weir_token){0}));
+                         i < job->result_count ? &job->results[i] : &(weir_token){}));
   }
   fputs("],\"taken\":[", notes->stream);
   for (int i = 0, said = 0; job->plan && i < notes->picture->node_count; i++)

@@ -28,7 +28,7 @@ static weir_status open_lesson(lesson *one, const char *path) {
   const char *name = basename(path), *extension = strrchr(name, '.');
   const int length = extension ? (int)(extension - name) : (int)strlen(name);
   if (asprintf(&one->file, "%.*s.html", length, name) < 0) {
-    one->file = NULL;
+    one->file = nullptr;
     return out_of_memory();
   }
   struct stat file;
@@ -44,7 +44,7 @@ static weir_status open_lesson(lesson *one, const char *path) {
                     one->cases && one->cases->load_error ? one->cases->graph_path : path);
   WEIR_TRY(protect_input(path));
   weir_graph *graph = one->cases->graph;
-  one->cases->graph = NULL;
+  one->cases->graph = nullptr;
   return job_adopt(&one->job, one->cases->graph_path, graph);
 }
 
@@ -75,7 +75,7 @@ static weir_status put_run(recorder *notes, drawing *picture, struct job *job,
   return status;
 }
 
-/* Writes an Order, as tools/viewer/story.js has it. `outcome` may be NULL. */
+/* Writes an Order, as tools/viewer/story.js has it. `outcome` may be nullptr. */
 static weir_status put_order(recorder *notes, drawing *picture, struct job *job, scene played,
                              weir_status *outcome) {
   fputc('[', notes->stream);
@@ -119,7 +119,7 @@ static weir_status put_scene(recorder *notes, drawing *picture, struct job *job,
     job->options.schedule = order ? WEIR_SCHEDULE_RANDOM : settings.session.schedule;
     job->options.seed = settings.session.seed + order;
     if (order) fputc(',', notes->stream);
-    WEIR_TRY(put_order(notes, picture, job, played, order ? NULL : outcome));
+    WEIR_TRY(put_order(notes, picture, job, played, order ? nullptr : outcome));
     if (!order) last = count_shuffles(job, notes->steps);
   }
   fputs("]}", notes->stream);
@@ -152,26 +152,27 @@ static bool keeps_feed(const weir_case *one, const weir_request *file) {
 static weir_status put_scenes(recorder *notes, drawing *picture, lesson *one) {
   struct job *job = &one->job;
   const int count = one->cases && !is_steered(job) ? one->cases->count : 0;
-  const scene own = {"as given", NULL, &(weir_case_step){job->standard}, 1};
+  const scene own = {"as given", nullptr, &(weir_case_step){job->standard}, 1};
   bool is_covered = false;
   for (int i = 0; i < count; i++)
     is_covered |= keeps_feed(&one->cases->items[i], weir_graph_request(job->graph));
   const bool is_asked_for = settings.feeds.count || !count;
   int written = is_asked_for || (!is_covered && job->standard->feed_count);
-  if (written) WEIR_TRY(put_scene(notes, picture, job, own, is_asked_for ? &one->outcome : NULL));
+  if (written)
+    WEIR_TRY(put_scene(notes, picture, job, own, is_asked_for ? &one->outcome : nullptr));
   for (int i = 0; i < count; i++) {
     const weir_case *item = &one->cases->items[i];
     if (!can_be_played(item)) continue;
     if (written++) fputs(",\n", notes->stream);
     const scene played = {item->name, item->doc, item->steps, item->step_count};
-    WEIR_TRY(put_scene(notes, picture, job, played, NULL));
+    WEIR_TRY(put_scene(notes, picture, job, played, nullptr));
   }
   return written ? WEIR_OK : put_scene(notes, picture, job, own, &one->outcome);
 }
 
 static weir_status put_lesson(FILE *stream, lesson *one) {
   drawing picture;
-  recorder notes = {0};
+  recorder notes = {};
   weir_status status = drawing_open(&picture, one->job.graph);
   if (!status) status = recorder_open(&notes, &picture, most_steps, stream);
   if (!status) {
@@ -221,10 +222,10 @@ static weir_status write_page(const char *path, const course *all, int place) {
   WEIR_TRY(output_open(&page, path));
   FILE *data = fopencookie(page.stream, "w", (cookie_io_functions_t){.write = write_data});
   if (!data) return output_close(&page, out_of_memory());
-  fputs(viewer_page_start, page.stream);
+  put_page_start(page.stream);
   weir_status status = put_data(data, all, place);
   fclose(data);
-  fputs(viewer_page_end, page.stream);
+  put_page_end(page.stream);
   return output_close(&page, status);
 }
 
@@ -264,7 +265,7 @@ static weir_status write_pages(course *all, char **paths) {
 }
 
 static int view(char **arguments) {
-  course all = {0};
+  course all = {};
   do all.count++;
   while (arguments[all.count]);
   if (!(all.lessons = calloc(all.count, sizeof *all.lessons)))

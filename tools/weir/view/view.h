@@ -4,8 +4,9 @@
 
 #include "dot.h"
 
-/* The page before and after its data, made from tools/viewer/ by cmake/viewer.cmake. */
-extern const char viewer_page_start[], viewer_page_end[];
+/* The page of tools/viewer/, before and after its data. */
+void put_page_start(FILE *stream);
+void put_page_end(FILE *stream);
 
 enum { MOST_VALUE_COLUMNS = 14 }; /* On an edge. The page shortens a value to fit. */
 
@@ -37,7 +38,7 @@ weir_status put_phrase(recorder *notes, FILE *stream);
 /* Fails, saying how to narrow it, if more is shown than Graphviz can lay out in good time. */
 weir_status check_size(const drawing *picture);
 bool all_can_be_drawn(const drawing *picture);
-void put_member(FILE *stream, const char *key, const char *text); /* With a comma. NULL is "". */
+void put_member(FILE *stream, const char *key, const char *text); /* With a comma. nullptr is "". */
 /* Writes the members of a Page from "frames" on. */
 weir_status put_graph(recorder *notes);
 

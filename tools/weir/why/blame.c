@@ -18,7 +18,7 @@ bool is_bad(const weir_tensor *tensor) {
   return has_dtype(tensor, WEIR_FLOATS) && weir_tensor_find_first(tensor, WEIR_CHECK_ABNORMAL) >= 0;
 }
 
-static stain *stain_create(void) {
+static stain *stain_create() {
   stain *spots = allocate(1, sizeof *spots);
   spots->references = 1;
   return spots;
@@ -40,14 +40,14 @@ void stain_release(stain *spots) {
 }
 
 stain *stain_given(const weir_tensor *tensor, hop origin) {
-  if (!is_bad(tensor)) return NULL;
+  if (!is_bad(tensor)) return nullptr;
   stain *spots = stain_create();
   for (int64_t i = 0; i < weir_tensor_count(tensor); i++) {
     const unsigned kind = kind_at(tensor, i);
     if (kind) evidence_add(&origin, &(computation){.output = tensor}, i);
     origin.kinds |= kind;
   }
-  spots->trails[spots->count++] = hop_after(NULL, origin);
+  spots->trails[spots->count++] = hop_after(nullptr, origin);
   return spots;
 }
 
@@ -68,7 +68,7 @@ static bool covers(const suspect *one, int64_t element) {
   return stain_covers(one->spots, one->bit, element);
 }
 
-/* A copy in which every bad element is 1, but for those of `spared`. NULL if memory is short. */
+/* A copy in which every bad element is 1, but for those of `spared`. nullptr if memory is short. */
 static weir_tensor *cleanse(weir_tensor *tensor, const suspect *spared) {
   static const union {
     uint16_t half;
@@ -84,7 +84,7 @@ static weir_tensor *cleanse(weir_tensor *tensor, const suspect *spared) {
   const int64_t count = weir_tensor_count(tensor);
   weir_tensor *copy;
   weir_status_free(copy_numbers(tensor, &copy));
-  if (!copy) return NULL;
+  if (!copy) return nullptr;
   char *data = weir_tensor_data(copy);
   for (int64_t i = 0; i < count; i++)
     if (kind_at(tensor, i) && !(spared && covers(spared, i)))
@@ -95,27 +95,29 @@ static weir_tensor *cleanse(weir_tensor *tensor, const suspect *spared) {
 weir_tensor **rerun(const weir_node *node, weir_tensor **inputs) {
   weir_tensor **outputs = allocate(node->output_count, sizeof *outputs);
   bool whole = true;
-  for (int i = 0; i < node->input_count; i++) whole &= inputs[i] != NULL;
+  for (int i = 0; i < node->input_count; i++) whole &= inputs[i] != nullptr;
   if (whole) weir_status_free(weir_node_compute(node, inputs, outputs));
   for (int i = 0; i < node->input_count; i++) weir_tensor_release(inputs[i]);
   free(inputs);
   return outputs;
 }
 
-/* The output with only suspect `k` spared, or with none for BORN. NULL if that cannot be told. */
+/* The output with only suspect `k` spared, or with none for BORN. nullptr if that cannot be told.
+ */
 static const weir_tensor *experiment(inquiry *asked, int k) {
   const weir_node *node = asked->made.node;
   if (!asked->trials[k]) {
     weir_tensor **inputs = allocate(node->input_count, sizeof *inputs);
     for (int i = 0; i < node->input_count; i++)
-      inputs[i] = cleanse(asked->made.inputs[i].tensor,
-                          k < BORN && asked->suspects[k].input == i ? &asked->suspects[k] : NULL);
+      inputs[i] =
+          cleanse(asked->made.inputs[i].tensor,
+                  k < BORN && asked->suspects[k].input == i ? &asked->suspects[k] : nullptr);
     asked->trials[k] = rerun(node, inputs);
   }
   const weir_tensor *result = asked->trials[k][asked->output];
   if (result && weir_tensor_count(result) == weir_tensor_count(asked->made.output)) return result;
   asked->vague = true;
-  return NULL;
+  return nullptr;
 }
 
 /* Sets, for each bad element of the output, a bit for each suspect that reaches it, or BORN. */
@@ -124,11 +126,11 @@ static void blame(inquiry *asked, uint16_t *blamed) {
   const int64_t count = weir_tensor_count(output);
   const bool tries = asked->how == BY_EXPERIMENT && asked->count;
   const weir_tensor *clean =
-      tries && origin_is_possible(asked->made.node) ? experiment(asked, BORN) : NULL;
+      tries && origin_is_possible(asked->made.node) ? experiment(asked, BORN) : nullptr;
   uint16_t *nans = allocate(count, sizeof *nans); /* The suspects that make it NaN on their own. */
   for (int k = 0; k < asked->count && asked->how != BY_ANY_ROUTE; k++) {
     const suspect *one = &asked->suspects[k];
-    const weir_tensor *alone = tries && asked->count > 1 ? experiment(asked, k) : NULL;
+    const weir_tensor *alone = tries && asked->count > 1 ? experiment(asked, k) : nullptr;
     for (int64_t i = 0; i < count && (alone || !tries); i++) {
       const unsigned kind = kind_at(tries            ? alone
                                     : asked->updates ? asked->made.inputs[one->input].tensor
@@ -198,19 +200,19 @@ static void set_past(stain *spots, int trail, int64_t i, int64_t count, lineage 
  * several times keeps only the first of them, so a loop adds no trails. Past a few routes from one
  * birth, the rest join the first, and are not told apart. */
 static void convict(inquiry *asked, const uint16_t *blamed, int k, stain *spots) {
-  const suspect *one = k == BORN ? NULL : &asked->suspects[k];
+  const suspect *one = k == BORN ? nullptr : &asked->suspects[k];
   hop added = asked->here;
   computation made = asked->made;
   if (!asked->updates && (asked->how != BY_EXPERIMENT || !origin_is_possible(added.node)))
-    made.inputs = NULL;
+    made.inputs = nullptr;
   if (!one) added.kind = added.node->op->role == WEIR_ROLE_CONST ? HOP_WRITTEN : HOP_MADE;
   const hop *origin = one ? one->trail->origin : &added;
   const unsigned kin = kin_of(spots, origin, false), same = kin_of(spots, origin, true);
   const bool joins = __builtin_popcount(same) >= MOST_ROUTES;
   const int trail = joins ? __builtin_ctz(same) : spots->count;
   const int64_t count = weir_tensor_count(made.output);
-  int64_t *sources = one ? find_sources(asked, k) : NULL;
-  lineages *before = one && !joins ? one->spots->pasts[one->bit] : NULL;
+  int64_t *sources = one ? find_sources(asked, k) : nullptr;
+  lineages *before = one && !joins ? one->spots->pasts[one->bit] : nullptr;
   if (before && before->count == count) (spots->pasts[trail] = before)->references++;
   for (int64_t i = 0; i < count; i++) {
     if (!(blamed[i] >> k & 1) || spots->labels[i] & kin || (one && sources[i] == NO_SOURCE))
@@ -226,11 +228,11 @@ static void convict(inquiry *asked, const uint16_t *blamed, int k, stain *spots)
   free(sources);
   if (joins) return;
   if (added.kinds) {
-    spots->trails[spots->count++] = hop_after(one ? one->trail : NULL, added);
+    spots->trails[spots->count++] = hop_after(one ? one->trail : nullptr, added);
     return;
   }
   lineages_release(spots->pasts[trail]);
-  spots->pasts[trail] = NULL;
+  spots->pasts[trail] = nullptr;
 }
 
 /* A list or a stack has one stain for all its items. */
@@ -260,12 +262,12 @@ stain *conclude(inquiry *asked) {
   }
   if (spots->count < 2) {
     free(spots->labels);
-    spots->labels = NULL;
+    spots->labels = nullptr;
   }
   spots->vague = asked->vague;
   if (spots->count) return spots;
   stain_release(spots);
-  return NULL;
+  return nullptr;
 }
 
 static void release_outputs(const weir_node *node, weir_tensor **outputs) {

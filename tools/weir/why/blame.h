@@ -39,7 +39,7 @@ void inquiry_close(inquiry *asked);
 stain *stain_given(const weir_tensor *tensor, hop origin); /* For a value that was not computed. */
 stain *stain_retain(stain *spots);
 
-/* Runs the node's kernel again, and releases `inputs`. Each output is NULL if that fails. */
+/* Runs the node's kernel again, and releases `inputs`. Each output is nullptr if that fails. */
 weir_tensor **rerun(const weir_node *node, weir_tensor **inputs);
 
 /* lineage.c: by bad element of the output, which one of suspect `k` it came from. The caller frees
@@ -47,7 +47,7 @@ weir_tensor **rerun(const weir_node *node, weir_tensor **inputs);
 enum { NO_SOURCE = -1, UNKNOWN_SOURCE = -2 };
 int64_t *find_sources(inquiry *asked, int k);
 
-/* Both take NULL. */
+/* Both take nullptr. */
 bool has_dtype(const weir_tensor *tensor, unsigned set);
 bool is_bad(const weir_tensor *tensor);
 

@@ -52,7 +52,7 @@ static int compare_instances(const void *left, const void *right) {
 
 instance *instance_find(const history *past, place outer, const char *frame) {
   instance **found = tfind(&(instance){outer, frame}, &past->instances, compare_instances);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 static void instance_release(void *entered) { place_release(place_in(entered, 0)); }
@@ -121,7 +121,7 @@ static hop *cut_cycle(hop *trail, const weir_node *node) {
   if (!trail || !is_junction(node)) return trail;
   int64_t left = trail->junctions & (trail->junctions - 1) ? NEAR_JUNCTIONS : trail->junctions;
   for (hop *visit = trail->junction; visit && left--;
-       visit = visit->previous ? visit->previous->junction : NULL)
+       visit = visit->previous ? visit->previous->junction : nullptr)
     if (visit->node == node)
       return visit->previous && visit->previous->node == node ? visit->previous : visit;
   return trail;
@@ -137,7 +137,7 @@ hop *hop_after(hop *previous, hop added) {
   last->previous = hop_retain(added.kind == HOP_DIED ? previous : cut_cycle(previous, added.node));
   if (!added.where.parent) return last;
   const bool joins = is_junction(added.node);
-  last->junction = joins ? last : previous ? last->previous->junction : NULL;
+  last->junction = joins ? last : previous ? last->previous->junction : nullptr;
   last->junctions = joins + (previous ? last->previous->junctions : 0);
   return last;
 }
@@ -205,7 +205,7 @@ mark *mark_find(const history *past, const weir_node *node, weir_event_kind kind
   mark *latest = past->marks[node->index];
   if (!latest || (latest->serial == serial && latest->kind == kind)) return latest;
   mark **found = tfind(&(mark){kind, .serial = serial}, &past->firings, compare_marks);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 /* ---- Dead tokens ---- */
@@ -213,7 +213,7 @@ mark *mark_find(const history *past, const weir_node *node, weir_event_kind kind
 hop *death_of(const history *past, const weir_event *event, place where, int input) {
   const weir_edge *edge = &event->node->inputs[input];
   const uint64_t source = event->inputs[input].source;
-  if (!source) return hop_after(NULL, (hop){HOP_FED, edge->node, where, .detail = edge->output});
+  if (!source) return hop_after(nullptr, (hop){HOP_FED, edge->node, where, .detail = edge->output});
   const mark *sender = mark_find(past, edge->node, WEIR_EVENT_DEAD, source);
   if (!sender) sender = mark_find(past, edge->node, WEIR_EVENT_FIRED, source);
   return hop_retain(sender->death);
@@ -236,7 +236,7 @@ static void see_fired(history *past, const weir_event *event, place where) {
   if (!own) own = mark_add(past, event, where, 0);
   if (node->op->role == WEIR_ROLE_ENTER) return;
   const int64_t value = (int64_t)weir_tensor_number(value_behind(event->inputs[1].tensor), 0);
-  own->death = hop_after(NULL, (hop){HOP_SWITCHED, node, where, .detail = value});
+  own->death = hop_after(nullptr, (hop){HOP_SWITCHED, node, where, .detail = value});
 }
 
 /* A watcher may have refused what it made. */

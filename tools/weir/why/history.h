@@ -21,7 +21,7 @@
 #include "job.h"
 #include "origin.h"
 
-/* An iteration that outlasts its events. Its `parent` is an instance, or NULL for the root. */
+/* An iteration that outlasts its events. Its `parent` is an instance, or nullptr for the root. */
 typedef weir_iteration place;
 
 /* A frame, entered once. */
@@ -89,10 +89,11 @@ enum { MAX_TRAILS = 16 };
 /* Where the bad elements of one value came from: a trail for each birth, the earliest first. */
 typedef struct stain {
   hop *trails[MAX_TRAILS];
-  lineages *pasts[MAX_TRAILS]; /* NULL if each element is where and as it was born. */
+  lineages *pasts[MAX_TRAILS]; /* nullptr if each element is where and as it was born. */
   int count;
-  bool vague;       /* Some elements could not be followed one by one. */
-  uint16_t *labels; /* By element, a bit for each trail. NULL if all bad elements have them all. */
+  bool vague; /* Some elements could not be followed one by one. */
+  uint16_t
+      *labels; /* By element, a bit for each trail. nullptr if all bad elements have them all. */
   int64_t references;
 } stain;
 
@@ -140,13 +141,13 @@ void history_close(history *past);
 place history_see(history *past, const weir_event *event);
 
 instance *instance_of(history *past, place where);
-instance *instance_find(const history *past, place outer, const char *frame); /* Or NULL. */
+instance *instance_find(const history *past, place outer, const char *frame); /* Or nullptr. */
 place place_in(const instance *entered, int64_t index);
 bool same_place(place a, place b);
 place place_retain(place where);
 void place_release(place where);
 
-/* Adds a hop to a trail, which may be NULL. The caller releases it. */
+/* Adds a hop to a trail, which may be nullptr. The caller releases it. */
 hop *hop_after(hop *previous, hop added);
 void hop_release(hop *trail);
 /* The trail of an input that is dead. The caller releases it. */
@@ -155,7 +156,7 @@ hop *death_of(const history *past, const weir_event *event, place where, int inp
 mark *mark_add(history *past, const weir_event *event, place where, int stain_count);
 mark *mark_find(const history *past, const weir_node *node, weir_event_kind kind, uint64_t serial);
 
-/* ---- stains.c: the caller releases each stain. NULL means a clean value. ---- */
+/* ---- stains.c: the caller releases each stain. nullptr means a clean value. ---- */
 
 void stains_see(history *past, const weir_event *event, place where); /* STARTING or FIRED. */
 stain *stain_of_input(history *past, const weir_event *event, place where, int input);

@@ -9,7 +9,7 @@ void evidence_add(hop *at, const computation *made, int64_t element) {
   if (!at->shown) {
     const int count = made->inputs ? made->node->input_count : 0;
     evidence *shown = at->shown = allocate(1, sizeof *shown + count * sizeof *shown->inputs);
-    shown->made = (computation){made->node, count ? shown->inputs : NULL,
+    shown->made = (computation){made->node, count ? shown->inputs : nullptr,
                                 weir_tensor_retain((weir_tensor *)made->output)};
     for (int i = 0; i < count; i++)
       shown->inputs[i].tensor = weir_tensor_retain(made->inputs[i].tensor);

@@ -42,7 +42,7 @@ static void copy_event(question *asked, const weir_event *event) {
       token->tensor = value_behind(token->tensor);
     weir_tensor_retain(token->tensor);
   }
-  if (!event->outputs) kept->event.outputs = NULL;
+  if (!event->outputs) kept->event.outputs = nullptr;
   const int causes = node->op->role == WEIR_ROLE_MERGE ? node->input_count : edges;
   for (int i = 0, count = 0; event->kind == WEIR_EVENT_DEAD && i < causes && count < most; i++)
     if (event->inputs[i].state == WEIR_DEAD)
@@ -53,8 +53,8 @@ static void copy_event(question *asked, const weir_event *event) {
  * it left in a variable. */
 static stain *find_stain(question *asked, const weir_event *event, place where, weir_tensor **bad) {
   const weir_node *node = asked->node;
-  *bad = node->input_count ? value_behind(event->inputs[0].tensor) : NULL;
-  if (event->error && !event->outputs ? strstr(node->op->name, "CheckNumerics") != NULL
+  *bad = node->input_count ? value_behind(event->inputs[0].tensor) : nullptr;
+  if (event->error && !event->outputs ? strstr(node->op->name, "CheckNumerics") != nullptr
                                       : event->kind != WEIR_EVENT_DEAD && !node->output_count &&
                                             *bad && *bad != event->inputs[0].tensor)
     return stain_of_input(&asked->past, event, where, 0);
@@ -65,7 +65,7 @@ static stain *find_stain(question *asked, const weir_event *event, place where, 
     *bad = value_behind(event->outputs[i].tensor);
     if (spots) return spots;
   }
-  return NULL;
+  return nullptr;
 }
 
 static void consider(question *asked, const weir_event *event, place where) {
@@ -111,7 +111,8 @@ static void await(question *asked, const weir_event *event, place where) {
 /* Whether the node had yet to fire in the event's iteration. */
 static bool settle(question *asked, const weir_event *event) {
   const awaited key = {event->iteration->serial};
-  awaited **found = tfind(&key, &asked->unanswered, compare_awaited), *old = found ? *found : NULL;
+  awaited **found = tfind(&key, &asked->unanswered, compare_awaited),
+          *old = found ? *found : nullptr;
   if (!old) return false;
   tdelete(&key, &asked->unanswered, compare_awaited);
   free(old);
@@ -123,8 +124,7 @@ static void give_up(const void *found, VISIT visit, void *asked) {
     choose(asked, STALLED, (*(awaited *const *)found)->where);
 }
 
-weir_status question_see(weir_run *run, const weir_event *event, void *context) {
-  (void)run;
+weir_status question_see(weir_run *, const weir_event *event, void *context) {
   question *asked = context;
   if (event->kind == WEIR_EVENT_READY) return WEIR_OK;
   const place where = history_see(&asked->past, event);

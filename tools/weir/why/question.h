@@ -31,7 +31,7 @@ typedef struct {
   const weir_node *node;
   weir_edge edge;
   bool whole;        /* It asks about the node, and not about one of its outputs. */
-  const char *frame; /* NULL if the node is pruned. */
+  const char *frame; /* nullptr if the node is pruned. */
   weir_edge *feeds;
   firing chosen;
   int64_t fates[FATES];

@@ -31,7 +31,7 @@ static void free_holding(void *held) {
 
 static holding *find_holding(const history *past, const weir_tensor *handle) {
   holding **found = tfind(&(holding){weir_tensor_data(handle)}, &past->objects, compare_holdings);
-  return found ? *found : NULL;
+  return found ? *found : nullptr;
 }
 
 /* Takes the stain over. */
@@ -49,7 +49,7 @@ static void store(history *past, const weir_tensor *handle, stain *spots) {
 
 static stain *stain_held(const history *past, const weir_tensor *handle) {
   const holding *held = find_holding(past, handle);
-  return held ? stain_retain(held->spots) : NULL;
+  return held ? stain_retain(held->spots) : nullptr;
 }
 
 /* A handle that is made may have the address of one that has gone. */
@@ -67,13 +67,13 @@ void stains_close(history *past) {
 /* ---- Tokens ---- */
 
 static stain *stain_marked(const mark *found, int index) {
-  return found && index < found->stain_count ? stain_retain(found->stains[index]) : NULL;
+  return found && index < found->stain_count ? stain_retain(found->stains[index]) : nullptr;
 }
 
 stain *stain_of_input(history *past, const weir_event *event, place where, int input) {
   const weir_token *token = &event->inputs[input];
   const weir_edge *edge = &event->node->inputs[input];
-  if (!token->tensor) return NULL;
+  if (!token->tensor) return nullptr;
   if (is_handle(token->tensor)) return stain_held(past, token->tensor);
   if (edge->output == WEIR_IMMEDIATE)
     return stain_given(token->tensor, (hop){HOP_WRITTEN, event->node, where, .detail = input});
@@ -115,7 +115,7 @@ static int repeated_input(const weir_event *event, int output) {
 
 static void suspect_inputs(history *past, const weir_event *event, place where, inquiry *asked) {
   const weir_node *node = event->node;
-  *asked = inquire(event, where, NULL, BY_EXPERIMENT);
+  *asked = inquire(event, where, nullptr, BY_EXPERIMENT);
   for (int i = 0; i < node->input_count; i++) {
     if (node->op->flags & (WEIR_OP_STATEFUL | WEIR_OP_ASYNC) ||
         has_dtype(event->inputs[i].tensor, WEIR_TYPE(WEIR_VARIANT)))
@@ -129,20 +129,20 @@ static stain *follow_output(history *past, const weir_event *event, place where,
                             inquiry *shared) {
   const weir_node *node = event->node;
   const weir_tensor *tensor = event->outputs[output].tensor;
-  if (!has_dtype(tensor, WEIR_FLOATS | WEIR_TYPE(WEIR_VARIANT))) return NULL;
+  if (!has_dtype(tensor, WEIR_FLOATS | WEIR_TYPE(WEIR_VARIANT))) return nullptr;
   const bool opaque = !has_dtype(tensor, WEIR_FLOATS);
   /* A list may be changed in place, so its address says nothing. */
   const int repeated =
       opaque && node->op->role == WEIR_ROLE_COMPUTE ? -1 : repeated_input(event, output);
   if (repeated < 0) {
-    if (!opaque && !is_bad(tensor)) return NULL;
+    if (!opaque && !is_bad(tensor)) return nullptr;
     if (!shared->made.node) suspect_inputs(past, event, where, shared);
     shared->made.output = tensor;
     shared->output = output;
     return conclude(shared);
   }
   stain *spots = stain_of_input(past, event, where, repeated);
-  if (!spots) return NULL;
+  if (!spots) return nullptr;
   inquiry asked = inquire(event, where, tensor, BY_POSITION);
   add_suspects(&asked, repeated, spots);
   spots = conclude(&asked);
@@ -162,7 +162,7 @@ static void follow_write(history *past, const weir_event *event, place where) {
     add_suspects(&asked, i, stain_of_input(past, event, where, i));
   if (!value && !asked.count) return;
   if (!value || past->before) add_suspects(&asked, 0, stain_held(past, handle));
-  store(past, handle, asked.count || is_bad(value) ? conclude(&asked) : NULL);
+  store(past, handle, asked.count || is_bad(value) ? conclude(&asked) : nullptr);
   inquiry_close(&asked);
 }
 
@@ -177,7 +177,7 @@ static bool writes(const weir_event *event) {
 static void see_starting(history *past, const weir_event *event, place where) {
   const weir_node *node = event->node;
   if (node->op->role != WEIR_ROLE_COMPUTE) return;
-  mark *own = NULL;
+  mark *own = nullptr;
   for (int i = 0; past->objects && i < node->input_count; i++) {
     if (!is_handle(event->inputs[i].tensor) || !find_holding(past, event->inputs[i].tensor))
       continue;
@@ -196,8 +196,8 @@ void stains_see(history *past, const weir_event *event, place where) {
     see_starting(past, event, where);
     return;
   }
-  mark *own = NULL;
-  inquiry shared = {0};
+  mark *own = nullptr;
+  inquiry shared = {};
   for (int i = 0; i < node->output_count; i++) {
     stain *spots = follow_output(past, event, where, i, &shared);
     if (spots && !own) own = mark_add(past, event, where, node->output_count);
@@ -207,7 +207,7 @@ void stains_see(history *past, const weir_event *event, place where) {
   if (writes(event)) {
     follow_write(past, event, where);
     weir_tensor_release(past->before);
-    past->before = NULL;
+    past->before = nullptr;
   } else if (node->op->flags & WEIR_OP_STATEFUL && node->output_count &&
              is_handle(event->outputs[0].tensor)) {
     see_new_handle(past, event, where);

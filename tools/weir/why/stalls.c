@@ -10,7 +10,7 @@
 
 static bool has_role(const weir_node *node, weir_role role) { return node->op->role == role; }
 
-/* `tokens` is NULL if none came. A Merge needs its control inputs, and then a NextIteration in
+/* `tokens` is nullptr if none came. A Merge needs its control inputs, and then a NextIteration in
  * every iteration but the first. */
 static int awaited_input(const weir_node *node, const weir_token *tokens, int64_t index) {
   int best = 0, best_rank = 0;
@@ -42,7 +42,7 @@ static int awaited_in(const history *past, const weir_node *node, place where) {
     if (!stall->death && stall->where.parent == where.parent && stall->where.index <= where.index &&
         where.index <= stall->last)
       return stall->awaited;
-  return awaited_input(node, NULL, where.index);
+  return awaited_input(node, nullptr, where.index);
 }
 
 static const mark *dead_before(const mark *list, place where) {
@@ -84,7 +84,7 @@ static const weir_node *missing_enter(history *past, place outer, const char *fr
     while (fired && !same_place(fired->where, outer)) fired = fired->next;
     if (!fired) return node;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* The Enter for want of which a frame, or one within it, never ended. Moves `where` to it. */
@@ -92,9 +92,9 @@ static const weir_node *blocking_enter(history *past, place *where, const char *
   for (const weir_node *enter;;) {
     if ((enter = missing_enter(past, *where, frame))) return enter;
     const instance *entered = instance_find(past, *where, frame);
-    const instance *inner = entered ? entered->open : NULL;
+    const instance *inner = entered ? entered->open : nullptr;
     while (inner && inner->ended == inner->begun) inner = inner->next;
-    if (!inner) return NULL;
+    if (!inner) return nullptr;
     *where = inner->outer;
     frame = inner->frame;
   }
@@ -107,16 +107,16 @@ static void extend(hop **trail, hop added) {
 }
 
 /* Given a node whose token never reached `where`, finds one that never fired and moves `where` to
- * it. Gives NULL if the walk ends here. */
+ * it. Gives nullptr if the walk ends here. */
 static const weir_node *step_back(history *past, const weir_node *sender, place *where,
                                   hop **trail) {
   if (has_role(sender, WEIR_ROLE_ENTER)) {
-    if (where->index && !weir_node_attr(sender, "is_constant")->flag) return NULL;
+    if (where->index && !weir_node_attr(sender, "is_constant")->flag) return nullptr;
     *where = instance_of(past, *where)->outer;
   } else if (has_role(sender, WEIR_ROLE_NEXT_ITERATION)) {
     if (!where->index || dead_before(past->marks[sender->index], *where) ||
         dead_before(past->stalls[sender->index], *where))
-      return NULL;
+      return nullptr;
     where->index--;
   } else if (has_role(sender, WEIR_ROLE_EXIT)) {
     const char *frame = weir_plan_frame(past->job->plan, sender);
@@ -153,8 +153,8 @@ static void tell_cause(const history *past, const weir_node *sender, place where
 
 void tell_stall(history *past, const weir_node *node, place where) {
   const place from = where;
-  const weir_node *sender = NULL;
-  hop *trail = NULL;
+  const weir_node *sender = nullptr;
+  hop *trail = nullptr;
   while (node) {
     const int awaited = awaited_in(past, node, where);
     extend(&trail, (hop){HOP_WAITS, node, where, .detail = awaited});
@@ -169,12 +169,12 @@ void tell_stall(history *past, const weir_node *node, place where) {
 /* The first iteration of `frame`, or else where to look for the Enter that it lacks. */
 static const weir_node *descend(history *past, const char *frame, place *where) {
   const char *outer = weir_plan_parent_frame(past->job->plan, frame);
-  const weir_node *enter = *outer ? descend(past, outer, where) : NULL;
+  const weir_node *enter = *outer ? descend(past, outer, where) : nullptr;
   if (enter || strcmp(where->frame, outer) != 0) return enter;
   const instance *entered = instance_find(past, *where, frame);
   if (!entered) return missing_enter(past, *where, frame);
   *where = place_in(entered, 0);
-  return NULL;
+  return nullptr;
 }
 
 void tell_unentered(history *past, const char *frame) {

@@ -161,7 +161,7 @@ static void tell_path(const hop *trail, place from, const lineage *past) {
   free(hops);
 }
 
-void tell_trail(const hop *trail, place from) { tell_path(trail, from, &(lineage){0}); }
+void tell_trail(const hop *trail, place from) { tell_path(trail, from, &(lineage){}); }
 
 /* Finds an element of this kind that came by this trail, and one whose birth is known if it can. */
 static bool find_example(const stain *spots, int trail, const weir_tensor *tensor, unsigned kind,
@@ -189,7 +189,7 @@ static bool guess_birth(const hop *trail, unsigned kind, lineage *past) {
 }
 
 void tell_stain(const stain *spots, const weir_tensor *tensor) {
-  unsigned told[MAX_TRAILS] = {0}, explained = 0; /* Kinds, by the first trail from each node. */
+  unsigned told[MAX_TRAILS] = {}, explained = 0; /* Kinds, by the first trail from each node. */
   int count = 0;
   for (int i = 0; i < spots->count; i++) {
     const hop *origin = spots->trails[i]->origin;

@@ -127,14 +127,14 @@ static bool tell_fed(const question *asked, const struct job *job) {
   return false;
 }
 
-/* The first of `ends` that the node is or leads to, or NULL. */
+/* The first of `ends` that the node is or leads to, or nullptr. */
 static const weir_edge *leads_to(const question *asked, const weir_graph *graph,
                                  const weir_edge *ends, int end_count) {
   int count, waiting = 0;
   weir_graph_nodes(graph, &count);
   bool *seen = allocate(count, sizeof *seen);
   const weir_node **stack = allocate(count + 1, sizeof *stack);
-  const weir_edge *found = NULL;
+  const weir_edge *found = nullptr;
   for (int i = 0; i < end_count && !found; i++) {
     for (stack[waiting++] = ends[i].node; waiting;) {
       const weir_node *at = stack[--waiting];
@@ -198,7 +198,7 @@ static weir_status no_such_iteration(const question *asked) {
 }
 
 static int run_and_tell(question *asked, struct job *job) {
-  weir_status outcome = job_run(job, NULL);
+  weir_status outcome = job_run(job, nullptr);
   const bool finished = asked->past.root.ended;
   const fate end = asked->chosen.end;
   if (end) {
@@ -259,7 +259,7 @@ static int answer(question *asked, struct job *job, const char *name) {
   asked->node = asked->edge.node;
   asked->whole = asked->edge.output < 0;
   job_watch(job, (watcher){.observe = question_see, .context = asked});
-  if ((status = job_prepare(job, NULL))) return report(status, EXIT_FAILED);
+  if ((status = job_prepare(job, nullptr))) return report(status, EXIT_FAILED);
   turn_to_output(asked, job, name);
   asked->frame = weir_plan_frame(job->plan, asked->node);
   asked->feeds = allocate(job->request->feed_count, sizeof *asked->feeds);

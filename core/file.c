@@ -28,7 +28,8 @@ static weir_status read_stream(FILE *stream, const char *name, char **out_text, 
     weir_free(*out_text);
     *out_text = larger;
     *length += fread(larger + *length, 1, room + 1 - *length, stream);
-    if (*length <= room) return ferror(stream) ? cannot_read(name) : WEIR_OK;
+    if (ferror(stream)) return cannot_read(name);
+    if (feof(stream)) return WEIR_OK;
   }
   return weir_fail(WEIR_RESOURCE_EXHAUSTED,
                    "%s is past the limit of 1 GiB for a file; put large tensors in .npy files",

@@ -22,6 +22,11 @@ static inline int weir_vector_level() { return weir_detected_vector_level; }
 #define WEIR_FOR_AVX2 [[gnu::target("avx2,fma,f16c,bmi2")]]
 #define WEIR_FOR_AVX512 [[gnu::target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512bw,avx512dq")]]
 
+/* For a loop that must know the width: a suffix, an attribute and the bytes in a vector. */
+#define WEIR_EACH_LEVEL(X, ...)   \
+  X(_baseline, , 16, __VA_ARGS__) \
+  X(_avx2, WEIR_FOR_AVX2, 32, __VA_ARGS__) X(_avx512, WEIR_FOR_AVX512, 64, __VA_ARGS__)
+
 #define WEIR_VECTORIZED(result, name, parameters, arguments)                               \
   WEIR_INLINE result name##_body parameters;                                               \
   static result name##_baseline parameters { WEIR_RETURN_##result name##_body arguments; } \
@@ -39,6 +44,8 @@ static inline int weir_vector_level() { return weir_detected_vector_level; }
 enum { WEIR_BASELINE, WEIR_VECTOR_LEVELS };
 
 static inline int weir_vector_level() { return WEIR_BASELINE; }
+
+#define WEIR_EACH_LEVEL(X, ...) X(_baseline, , 16, __VA_ARGS__)
 
 #define WEIR_VECTORIZED(result, name, parameters, arguments) \
   static result name##_body parameters;                      \

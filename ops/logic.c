@@ -21,6 +21,7 @@ static bool same_string(string x, string y) {
   return x_length == y_length && !memcmp(x_bytes, y_bytes, x_length);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `is` is an operator. */
 #define EQUALITY(name, is)                                                                   \
   WEIR_FORMULAS(name, 2, NUMBER, BOOL, x is y)                                               \
   WEIR_FORMULAS(name, 2, BOOL, BOOL, !x is !y)                                               \
@@ -28,6 +29,7 @@ static bool same_string(string x, string y) {
   static const weir_elementwise name = {                                                     \
       {WEIR_ENTRIES(name, NUMBER) WEIR_ENTRIES(name, BOOL)[WEIR_STRING] = {name##_strings}}, \
       WEIR_LIGHT}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 EQUALITY(equal, ==);
 EQUALITY(not_equal, !=);

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-static typeof(dnnl_sgemm) *sgemm;
+static typeof(dnnl_sgemm) *sgemm; /* NOLINT(readability-redundant-parentheses): typeof needs them */
 static int (*get_threads)();
 static void (*set_threads)(int);
 static char failure[256];

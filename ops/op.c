@@ -13,7 +13,7 @@ static const weir_argument *argument_at(const weir_node *node, const weir_argume
     const weir_attr *type = weir_node_attr(node, argument->type);
     if (argument->count)
       index -= weir_node_attr(node, argument->count)->integer;
-    else
+    else /* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): `type` is one of `attrs`. */
       index -= type && node->op->attrs[type - node->attrs].list ? type->count : 1;
     if (index < 0) break;
   }

@@ -17,85 +17,108 @@ enum {
   BLOCK_ROWS = 128,
   BLOCK_COLUMNS = 256,
   ROWS = 4, /* Whose sums are kept in registers together. */
+  MOST_VECTORS = 8,
   PANEL_BYTES = 256,
   PANEL_DEPTH = 128,
 };
 
-#define EACH_ROW _Pragma("GCC unroll 4") for (int i = 0; i < ROWS; i++)
+#define UNROLLED(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < (count); index++)
 #define EACH_COLUMN _Pragma("omp simd") for (int j = 0; j < WIDTH; j++)
 
-/* Goes over the right factor in panels that stay in the cache, ROWS rows of the left at a time. A
- * single row has too few sums to keep the processor busy, so it takes ROWS terms at a time. Where
- * one side is thin and both lie along the sums, each element is a dot product.
+/* Goes over the right factor in panels that stay in the cache, and over a panel in tiles whose sums
+ * stay in registers: `rows` by `vectors` of them. With `one` row of the left there would be too few
+ * sums to keep the processor busy, so the `rows` then share its terms. Where one side is thin and
+ * both lie along the sums, each element is a dot product.
  * NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
-#define PRODUCT(name, T)                                                                           \
-  WEIR_INLINE void name##_rows(T *out, const weir_product *block, const T *a, const T *b,          \
-                               int64_t pitch, int64_t depth, int64_t width, bool adds, bool one) { \
-    enum { WIDTH = PANEL_BYTES / sizeof(T) };                                                      \
-    const int64_t along = block->left.along, across = block->left.across;                          \
-    T sums[ROWS][WIDTH];                                                                           \
-    EACH_ROW EACH_COLUMN sums[i][j] = 0;                                                           \
-    int64_t k = 0;                                                                                 \
-    for (; one && k + ROWS <= depth; k += ROWS)                                                    \
-      EACH_ROW EACH_COLUMN sums[i][j] += a[(k + i) * along] * b[(k + i) * pitch + j];              \
-    _Pragma("GCC unroll 1") for (; k < depth; k++) EACH_ROW if (!one || !i)                        \
-        EACH_COLUMN sums[i][j] += a[i * across + k * along] * b[k * pitch + j];                    \
-    EACH_ROW if (one && i) EACH_COLUMN sums[0][j] += sums[i][j];                                   \
-    EACH_ROW if (!one || !i) {                                                                     \
-      T *to = out + i * block->pitch;                                                              \
-      if (width == WIDTH && !adds)                                                                 \
-        EACH_COLUMN to[j] = sums[i][j];                                                            \
-      else                                                                                         \
-        EACH_COLUMN if (j < width) to[j] = (adds ? to[j] : 0) + sums[i][j];                        \
-    }                                                                                              \
-  }                                                                                                \
-  WEIR_INLINE T name##_dot(const weir_product *block, int64_t row, int64_t column) {               \
-    const T *a = (const T *)block->left.data + row * block->left.across;                           \
-    const T *b = (const T *)block->right.data + column * block->right.across;                      \
-    enum { WIDTH = PANEL_BYTES / 2 / sizeof(T) };                                                  \
-    T sums[WIDTH], sum = 0;                                                                        \
-    int64_t k = 0;                                                                                 \
-    EACH_COLUMN sums[j] = 0;                                                                       \
-    for (; k + WIDTH <= block->depth; k += WIDTH) EACH_COLUMN sums[j] += a[k + j] * b[k + j];      \
-    if (k) _Pragma("omp simd reduction(+:sum)") for (int j = 0; j < WIDTH; j++) sum += sums[j];    \
-    for (; k < block->depth; k++) sum += a[k] * b[k];                                              \
-    return sum;                                                                                    \
-  }                                                                                                \
-  WEIR_VECTORIZED(void, name, (const weir_product *block), (block)) {                              \
-    enum { WIDTH = PANEL_BYTES / sizeof(T) };                                                      \
-    const weir_factor left = block->left, right = block->right;                                    \
-    if (left.along == 1 && right.along == 1 && WEIR_MIN(left.lines, right.lines) < ROWS) {         \
-      for (int64_t i = 0; i < left.lines; i++)                                                     \
-        for (int64_t j = 0; j < right.lines; j++)                                                  \
-          ((T *)block->out)[i * block->pitch + j] = name##_dot(block, i, j);                       \
-      return;                                                                                      \
-    }                                                                                              \
-    alignas(64) T panel[PANEL_DEPTH * WIDTH];                                                      \
-    for (int64_t first = 0; first < block->depth; first += PANEL_DEPTH)                            \
-      for (int64_t column = 0; column < right.lines; column += WIDTH) {                            \
-        const int64_t depth = WEIR_MIN(PANEL_DEPTH, block->depth - first);                         \
-        const int64_t width = WEIR_MIN(WIDTH, right.lines - column);                               \
-        const T *b = (const T *)right.data + first * right.along + column * right.across;          \
-        const bool whole = width == WIDTH && right.across == 1;                                    \
-        int64_t pitch = right.along;                                                               \
-        if (!whole || left.lines > 2 * ROWS) {                                                     \
-          for (int64_t k = 0; k < depth; k++) {                                                    \
-            EACH_COLUMN panel[k * WIDTH + j] = whole ? b[k * pitch + j] : 0;                       \
-            for (int64_t j = 0; !whole && j < width; j++)                                          \
-              panel[k * WIDTH + j] = b[k * pitch + j * right.across];                              \
-          }                                                                                        \
-          b = panel, pitch = WIDTH;                                                                \
-        }                                                                                          \
-        for (int64_t row = 0; row < left.lines;) {                                                 \
-          const T *a = (const T *)left.data + row * left.across + first * left.along;              \
-          T *out = (T *)block->out + row * block->pitch + column;                                  \
-          if (row + ROWS <= left.lines)                                                            \
-            name##_rows(out, block, a, b, pitch, depth, width, first, false), row += ROWS;         \
-          else                                                                                     \
-            name##_rows(out, block, a, b, pitch, depth, width, first, true), row++;                \
-        }                                                                                          \
-      }                                                                                            \
+#define PRODUCT_AT(level, target, BYTES, name, T)                                               \
+  typedef T name##level##_vector __attribute__((vector_size(BYTES), aligned(1), may_alias));    \
+  target WEIR_INLINE void name##level##_tile(                                                   \
+      T *out, const weir_product *block, const T *a, const T *b, int64_t pitch, int64_t depth,  \
+      int64_t width, bool adds, bool one, int rows, int vectors) {                              \
+    typedef name##level##_vector vector;                                                        \
+    const int64_t along = block->left.along, across = block->left.across;                       \
+    vector sums[ROWS][MOST_VECTORS] = {};                                                       \
+    int64_t k = 0;                                                                              \
+    for (; one && k + rows <= depth; k += rows) UNROLLED(i, rows)                               \
+    UNROLLED(j, vectors)                                                                        \
+    sums[i][j] += a[(k + i) * along] * ((const vector *)(b + (k + i) * pitch))[j];              \
+    UNROLLED(i, rows - 1) if (one) UNROLLED(j, vectors) sums[0][j] += sums[i + 1][j];           \
+    if (one) rows = 1;                                                                          \
+    for (; k < depth; k++) UNROLLED(i, rows)                                                    \
+    UNROLLED(j, vectors)                                                                        \
+    sums[i][j] += a[i * across + k * along] * ((const vector *)(b + k * pitch))[j];             \
+    UNROLLED(i, rows) UNROLLED(j, vectors) {                                                    \
+      enum { WIDTH = BYTES / sizeof(T) };                                                       \
+      const int64_t left = width - j * WIDTH, at = i * block->pitch + j * WIDTH;                \
+      vector sum = sums[i][j];                                                                  \
+      if (adds && left >= WIDTH) sum += *(vector *)&out[at];                                    \
+      if (left >= WIDTH)                                                                        \
+        *(vector *)&out[at] = sum;                                                              \
+      else                                                                                      \
+        for (int n = 0; n < left; n++) out[at + n] = (adds ? out[at + n] : 0) + sum[n];         \
+    }                                                                                           \
+  }                                                                                             \
+  target static void name##level(const weir_product *block) {                                   \
+    enum {                                                                                      \
+      WIDTH = PANEL_BYTES / sizeof(T),                                                          \
+      LANES = BYTES / sizeof(T),                                                                \
+      OF_MANY = BYTES == 64 ? 4 : 2,                                                            \
+      OF_ONE = WEIR_MIN(MOST_VECTORS, PANEL_BYTES / BYTES)                                      \
+    };                                                                                          \
+    const weir_factor left = block->left, right = block->right;                                 \
+    if (left.along == 1 && right.along == 1 && WEIR_MIN(left.lines, right.lines) < ROWS) {      \
+      for (int64_t i = 0; i < left.lines; i++)                                                  \
+        for (int64_t j = 0; j < right.lines; j++)                                               \
+          ((T *)block->out)[i * block->pitch + j] = name##_dot(block, i, j);                    \
+      return;                                                                                   \
+    }                                                                                           \
+    alignas(64) T panel[PANEL_DEPTH * WIDTH];                                                   \
+    for (int64_t first = 0; first < block->depth; first += PANEL_DEPTH)                         \
+      for (int64_t column = 0; column < right.lines; column += WIDTH) {                         \
+        const int64_t depth = WEIR_MIN(PANEL_DEPTH, block->depth - first);                      \
+        const int64_t width = WEIR_MIN(WIDTH, right.lines - column);                            \
+        const T *b = (const T *)right.data + first * right.along + column * right.across;       \
+        const bool whole = width == WIDTH && right.across == 1;                                 \
+        int64_t pitch = right.along;                                                            \
+        if (!whole || left.lines > 2 * ROWS) {                                                  \
+          for (int64_t k = 0; k < depth; k++) {                                                 \
+            EACH_COLUMN panel[k * WIDTH + j] = whole ? b[k * pitch + j] : 0;                    \
+            for (int64_t j = 0; !whole && j < width; j++)                                       \
+              panel[k * WIDTH + j] = b[k * pitch + j * right.across];                           \
+          }                                                                                     \
+          b = panel, pitch = WIDTH;                                                             \
+        }                                                                                       \
+        for (int64_t row = 0; row < left.lines;) {                                              \
+          const T *a = (const T *)left.data + row * left.across + first * left.along;           \
+          T *out = (T *)block->out + row * block->pitch + column;                               \
+          const bool one = row + ROWS > left.lines;                                             \
+          for (int64_t j = 0; !one && j < width; j += OF_MANY * LANES)                          \
+            name##level##_tile(out + j, block, a, b + j, pitch, depth, width - j, first, false, \
+                               ROWS, OF_MANY);                                                  \
+          for (int64_t j = 0; one && j < width; j += OF_ONE * LANES)                            \
+            name##level##_tile(out + j, block, a, b + j, pitch, depth, width - j, first, true,  \
+                               MOST_VECTORS / OF_ONE, OF_ONE);                                  \
+          row += one ? 1 : ROWS;                                                                \
+        }                                                                                       \
+      }                                                                                         \
   }
+
+#define NAME_AT(level, target, BYTES, name) name##level,
+#define PRODUCT(name, T)                                                                        \
+  WEIR_INLINE T name##_dot(const weir_product *block, int64_t row, int64_t column) {            \
+    const T *a = (const T *)block->left.data + row * block->left.across;                        \
+    const T *b = (const T *)block->right.data + column * block->right.across;                   \
+    enum { WIDTH = PANEL_BYTES / 2 / sizeof(T) };                                               \
+    T sums[WIDTH], sum = 0;                                                                     \
+    int64_t k = 0;                                                                              \
+    EACH_COLUMN sums[j] = 0;                                                                    \
+    for (; k + WIDTH <= block->depth; k += WIDTH) EACH_COLUMN sums[j] += a[k + j] * b[k + j];   \
+    if (k) _Pragma("omp simd reduction(+:sum)") for (int j = 0; j < WIDTH; j++) sum += sums[j]; \
+    for (; k < block->depth; k++) sum += a[k] * b[k];                                           \
+    return sum;                                                                                 \
+  }                                                                                             \
+  WEIR_EACH_LEVEL(PRODUCT_AT, name, T)                                                          \
+  static void (*const name[])(const weir_product *) = {WEIR_EACH_LEVEL(NAME_AT, name)};
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 PRODUCT(of_int32, uint32_t) /* Unsigned, so that overflow wraps. */

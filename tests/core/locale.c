@@ -33,7 +33,7 @@ TEST_EACH(results_are_the_same_in_any_locale, 2) {
   ck_assert(mkdtemp(folder) && !setenv("LOCPATH", folder, true));
   snprintf(command, sizeof command, "localedef %s %s/made",
            _i ? "-i ps_AF -f UTF-8" : "-i tr_TR -f ISO-8859-9", folder);
-  ck_assert(!system(command) && setlocale(LC_ALL, "made"));
+  ck_assert(!system(command) && setlocale(LC_ALL, "made")); /* NOLINT(bugprone-command-processor) */
   ck_assert_str_ne(localeconv()->decimal_point, ".");
   const locale_t plain_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   glob_t found;
@@ -51,5 +51,5 @@ TEST_EACH(results_are_the_same_in_any_locale, 2) {
   globfree(&found);
   freelocale(plain_locale);
   snprintf(command, sizeof command, "rm -r %s", folder);
-  ck_assert(!system(command));
+  ck_assert(!system(command)); /* NOLINT(bugprone-command-processor) */
 }

@@ -16,6 +16,7 @@ static weir_status read_file(bool piped, int version, const char *header, const 
   int ends[2] = {-1, -1};
   ck_assert(!piped || pipe(ends) == 0);
   FILE *file = piped ? fdopen(ends[1], "w") : tmpfile();
+  ck_assert(file);
   fprintf(file, "\x93NUMPY%c%c%c%c", version, 0, (int)strlen(header), 0);
   fwrite("\0", 1, version == 1 ? 0 : 2, file);
   fputs(header, file);

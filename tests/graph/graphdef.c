@@ -45,6 +45,7 @@ TEST(an_attribute_that_is_not_utf8_is_not_changed_by_writing) {
       "{`node`: [{`name`: `x`, `op`: `Placeholder`, `attr`: {`dtype`: {`type`: 1}}},"
       " {`name`: `in`, `op`: `Enter`, `input`: [`x`], `attr`: {`frame_name`: {`s`: `/w==`}}}]}");
   FILE *stream = fopen("/dev/null", "w");
+  ck_assert(stream);
   expect_status(weir_graph_write(graph, WEIR_FORM_NATIVE, stream), WEIR_INVALID_ARGUMENT, "UTF-8");
   expect_ok(weir_graph_write(graph, WEIR_FORM_GRAPHDEF, stream));
   fclose(stream);

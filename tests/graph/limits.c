@@ -8,6 +8,7 @@
 
 static weir_status run(const weir_graph *graph) {
   FILE *log = fopen("/dev/null", "w");
+  ck_assert(log);
   weir_status status = run_plainly(graph, weir_graph_request(graph), log);
   fclose(log);
   return status;

@@ -116,6 +116,10 @@ void output_abandon_all() {
   for (const output_file *file = open_files; file; file = file->next) unlink(file->temporary);
 }
 
+weir_status go_to_start(FILE *stream) {
+  return fseek(stream, 0, SEEK_SET) ? system_failure("cannot go back in a file") : WEIR_OK;
+}
+
 weir_status make_folder(const char *path) {
   struct stat folder;
   if (!stat(path, &folder) && S_ISDIR(folder.st_mode)) return WEIR_OK;

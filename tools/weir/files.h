@@ -31,6 +31,7 @@ void output_abandon_all();
  * file, so that an earlier run's does not pass for this one's. */
 weir_status save_tensor(const weir_tensor *tensor, const char *folder, const char *name,
                         int64_t number, const char **path);
+weir_status go_to_start(FILE *stream);
 /* Makes a folder, and its parents. */
 weir_status make_folder(const char *path);
 

@@ -139,6 +139,7 @@ static weir_status ask_graphviz(const recorder *notes, FILE *stream) {
 
 /* `files` become its standard input, output and error. */
 static weir_status run_graphviz(FILE *const files[3]) {
+  WEIR_TRY(go_to_start(files[0]));
   posix_spawn_file_actions_t actions;
   if (posix_spawn_file_actions_init(&actions)) return out_of_memory();
   int error = 0, ending;
@@ -154,8 +155,8 @@ static weir_status run_graphviz(FILE *const files[3]) {
                      "Debian: apt-get install graphviz");
   if ((errno = error) || TEMP_FAILURE_RETRY(waitpid(child, &ending, 0)) < 0)
     return system_failure("cannot run Graphviz's 'dot'");
-  rewind(files[1]);
-  rewind(files[2]);
+  WEIR_TRY(go_to_start(files[1]));
+  WEIR_TRY(go_to_start(files[2]));
   if (!ending && ungetc(fgetc(files[1]), files[1]) == '{') return WEIR_OK;
   char said[200] = "";
   if (fgets(said, sizeof said, files[2])) said[strcspn(said, "\n")] = 0;
@@ -168,18 +169,14 @@ static weir_status run_graphviz(FILE *const files[3]) {
 
 static weir_status put_layout(const recorder *notes) {
   FILE *files[3] = {};
-  weir_status status = WEIR_OK;
-  for (int i = 0; i < 3 && !status; i++)
-    if (!(files[i] = fdopen(memfd_create("graphviz", MFD_CLOEXEC), "w+")))
-      status = system_failure("cannot make a file for Graphviz");
-  if (!status) status = ask_graphviz(notes, files[0]);
-  if (!status) {
-    rewind(files[0]);
-    status = run_graphviz(files);
-  }
-  for (int byte; !status && (byte = fgetc(files[1])) != EOF;) fputc(byte, notes->stream);
-  for (int i = 0; i < 3; i++)
-    if (files[i]) fclose(files[i]);
+  int made = 0;
+  while (made < 3 && (files[made] = fdopen(memfd_create("graphviz", MFD_CLOEXEC), "w+"))) made++;
+  const bool ready = made == 3;
+  weir_status status =
+      ready ? ask_graphviz(notes, files[0]) : system_failure("cannot make a file for Graphviz");
+  if (ready && !status) status = run_graphviz(files);
+  for (int byte; ready && !status && (byte = fgetc(files[1])) != EOF;) fputc(byte, notes->stream);
+  while (made) fclose(files[--made]);
   return status;
 }
 

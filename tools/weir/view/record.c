@@ -43,8 +43,7 @@ void recorder_close(recorder *notes) {
 weir_status put_phrase(recorder *notes, FILE *stream) {
   WEIR_TRY(buffer_flush(&notes->phrase));
   weir_format_string(notes->phrase.text, notes->phrase.length, stream);
-  rewind(notes->phrase.stream);
-  return WEIR_OK;
+  return go_to_start(notes->phrase.stream);
 }
 
 /* `port` is the one that sends it, or NO_PLACE. */
@@ -121,7 +120,7 @@ static record *dequeue(recorder *notes) {
 }
 
 static weir_status enqueue(recorder *notes, const weir_event *event, int about) {
-  rewind(notes->entry.stream);
+  WEIR_TRY(go_to_start(notes->entry.stream));
   WEIR_TRY(put_record(notes, notes->entry.stream, event, about));
   fputc(0, notes->entry.stream);
   WEIR_TRY(buffer_flush(&notes->entry));

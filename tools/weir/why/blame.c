@@ -144,7 +144,7 @@ static void blame(inquiry *asked, uint16_t *blamed) {
     const unsigned kind = kind_at(output, i);
     if (!kind)
       blamed[i] = 0;
-    else if (kind == kind_at(clean, i) || !asked->count ||
+    else if (kind == kind_at(clean, i) || asked->count < 1 ||
              (asked->how == BY_POSITION && !blamed[i]))
       blamed[i] = 1 << BORN;
     else if (kind == WEIR_CHECK_NAN && nans[i]) /* An infinity adds nothing to a NaN. */

@@ -28,7 +28,7 @@ from sweep_cases import FAMILIES, Case, Data
 from sweep_paths import Weir, print_paths, typical
 
 SIDES = (4, 1000)
-TURNS, TURN_SECONDS = 3, 0.01
+TURNS, TURN_SECONDS = 3, 0.06  # A new process takes some 20 ms to reach its speed.
 TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2e-3, "bfloat16": 2e-2}
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 

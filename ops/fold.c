@@ -17,7 +17,6 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
 
 #define AS_IS(x) (x)
 #define SQUARE(x) ((double)(x) * (x))
-#define SQUARE_FLOAT16(x) SQUARE(weir_widen_float16(x))
 #define SQUARE_BFLOAT16(x) SQUARE(weir_widen_bfloat16(x))
 
 #define SIMD _Pragma("omp simd")
@@ -90,13 +89,11 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
   X(sum_int32, INT32, int32_t, AS_IS, INT64, uint64_t, 0, ADD)                      \
   X(sum_int64, INT64, int64_t, AS_IS, INT64, uint64_t, 0, ADD)                      \
   X(sum_uint8, UINT8, uint8_t, AS_IS, INT64, uint64_t, 0, ADD)                      \
-  X(sum_float16, FLOAT16, uint16_t, weir_widen_float16, FLOAT64, double, 0, ADD)    \
   X(sum_bfloat16, BFLOAT16, uint16_t, weir_widen_bfloat16, FLOAT64, double, 0, ADD) \
   X(sum_float32, FLOAT32, float, AS_IS, FLOAT64, double, 0, ADD)                    \
   X(sum_float64, FLOAT64, double, AS_IS, FLOAT64, double, 0, ADD)
 
 #define SQUARES(X)                                                                  \
-  X(squares_float16, FLOAT16, uint16_t, SQUARE_FLOAT16, FLOAT64, double, 0, ADD)    \
   X(squares_bfloat16, BFLOAT16, uint16_t, SQUARE_BFLOAT16, FLOAT64, double, 0, ADD) \
   X(squares_float32, FLOAT32, float, SQUARE, FLOAT64, double, 0, ADD)               \
   X(squares_float64, FLOAT64, double, SQUARE, FLOAT64, double, 0, ADD)
@@ -106,7 +103,6 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
   X(product_int32, INT32, uint32_t, AS_IS, INT32, uint32_t, 1, MULTIPLY)                    \
   X(product_int64, INT64, uint64_t, AS_IS, INT64, uint64_t, 1, MULTIPLY)                    \
   X(product_uint8, UINT8, uint8_t, AS_IS, INT32, uint32_t, 1, MULTIPLY)                     \
-  X(product_float16, FLOAT16, uint16_t, weir_widen_float16, FLOAT32, float, 1, MULTIPLY)    \
   X(product_bfloat16, BFLOAT16, uint16_t, weir_widen_bfloat16, FLOAT32, float, 1, MULTIPLY) \
   X(product_float32, FLOAT32, float, AS_IS, FLOAT32, float, 1, MULTIPLY)                    \
   X(product_float64, FLOAT64, double, AS_IS, FLOAT64, double, 1, MULTIPLY)
@@ -119,8 +115,6 @@ enum { LANES = 32 }; /* Running totals for a long row: enough to hide an additio
   X(name##_int32, INT32, int32_t, AS_IS, INT32, int32_t, INT32_##end, combine)            \
   X(name##_int64, INT64, int64_t, AS_IS, INT64, int64_t, INT64_##end, combine)            \
   X(name##_uint8, UINT8, uint8_t, AS_IS, UINT8, uint8_t, BYTE_##end, combine)             \
-  X(name##_float16, FLOAT16, uint16_t, weir_widen_float16, FLOAT32, float, REAL_##end,    \
-    combine##_OR_NAN)                                                                     \
   X(name##_bfloat16, BFLOAT16, uint16_t, weir_widen_bfloat16, FLOAT32, float, REAL_##end, \
     combine##_OR_NAN)                                                                     \
   X(name##_float32, FLOAT32, float, AS_IS, FLOAT32, float, REAL_##end, combine##_OR_NAN)  \

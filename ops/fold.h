@@ -17,7 +17,8 @@ typedef struct weir_fold {
                          int64_t width, bool fresh);
 } weir_fold;
 
-/* By dtype. The maximum and the minimum pass NaN on, and for bools are `or` and `and`. */
+/* By dtype, for all but float16. The maximum and the minimum pass NaN on, and for bools are `or`
+ * and `and`. */
 extern const weir_fold weir_sum_folds[WEIR_DTYPE_COUNT], weir_square_folds[WEIR_DTYPE_COUNT],
     weir_product_folds[WEIR_DTYPE_COUNT], weir_maximum_folds[WEIR_DTYPE_COUNT],
     weir_minimum_folds[WEIR_DTYPE_COUNT];

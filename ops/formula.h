@@ -140,6 +140,10 @@ static inline void weir_apply(const weir_elementwise *op, weir_dtype dtype, void
 /* What Cast does, between arrays of numbers or bools that do not overlap. */
 void weir_convert(weir_dtype to, void *out, weir_dtype from, const void *in, int64_t count);
 
+/* The same between tensors of one size, on as many threads as it is worth. */
+weir_status weir_call_convert(const weir_call *call, const weir_tensor *to,
+                              const weir_tensor *from);
+
 /* The dtype that stands in for one without a formula. */
 static inline weir_dtype weir_widened(weir_dtype dtype) {
   if (dtype == WEIR_FLOAT16 || dtype == WEIR_BFLOAT16) return WEIR_FLOAT32;

@@ -55,21 +55,16 @@ static weir_status multiply(const weir_call *call, weir_tensor *const *factors, 
   return weir_product_run(call, &product);
 }
 
-static void convert(const weir_tensor *from, weir_tensor *to) {
-  weir_convert(to->dtype, to->data, from->dtype, from->data, from->count);
-}
-
 /* Leaves in `wide` the two factors and their product, for the caller to release. */
 static weir_status multiply_widened(const weir_call *call, weir_tensor **wide) {
   for (int i = 0; i < 3; i++) {
     const weir_tensor *narrow = i < 2 ? call->inputs[i] : call->outputs[0];
     WEIR_TRY(weir_tensor_allocate(call->services->recycler, weir_widened(narrow->dtype),
                                   &narrow->shape, &wide[i]));
-    if (i < 2) convert(narrow, wide[i]);
+    if (i < 2) WEIR_TRY(weir_call_convert(call, wide[i], narrow));
   }
   WEIR_TRY(multiply(call, wide, wide[2]));
-  convert(wide[2], call->outputs[0]);
-  return WEIR_OK;
+  return weir_call_convert(call, call->outputs[0], wide[2]);
 }
 
 static weir_status product_kernel(weir_call *call) {

@@ -141,10 +141,10 @@ static void plan_pass(pass *job, int64_t *sizes, int rank) {
   sizes[axis] = job->chunks = (job->length - 1) / job->chunk + 1;
 }
 
-static weir_status run_passes(weir_call *call, const reduction *kind, unsigned axes,
-                              int64_t divisor) {
+static weir_status run_passes(weir_call *call, const weir_tensor *input, const reduction *kind,
+                              unsigned axes, int64_t divisor) {
   weir_recycler *recycler = call->services->recycler;
-  pass job = {.input = call->inputs[0], .fold = &kind->first[call->inputs[0]->dtype]};
+  pass job = {.input = input, .fold = &kind->first[input->dtype]};
   job.later = &kind->later[job.fold->total_dtype];
   int64_t sizes[WEIR_MAX_RANK + 1];
   const int rank = merge_axes(&job.input->shape, axes, sizes);
@@ -198,13 +198,9 @@ static weir_status reduce_shape(const weir_call *call, int, weir_shape *shape) {
   return reduced_shape(call, shape, &axes);
 }
 
-static weir_status reduce_to(weir_call *call, const reduction *kind, const weir_shape *shape,
-                             unsigned axes) {
-  const weir_tensor *input = call->inputs[0];
-  int64_t length = 1;
-  for (int i = 0; i < input->shape.rank; i++) length *= axes >> i & 1 ? input->shape.dims[i] : 1;
-  if (length == 1 && kind->ending != HALVED) return weir_call_part(call, 0, 0, shape, 0);
-  WEIR_TRY(weir_call_allocate(call, 0, shape));
+/* Fills the output, each of whose elements comes from `length` of the input's. */
+WEIR_INLINE weir_status fold_axes(weir_call *call, const weir_tensor *input, const reduction *kind,
+                                  unsigned axes, int64_t length) {
   const weir_tensor *result = call->outputs[0];
   const int64_t divisor = kind->ending == AVERAGED ? length : kind->ending == HALVED ? 2 : 1;
   const weir_fold *fold = &kind->first[input->dtype];
@@ -215,10 +211,26 @@ static weir_status reduce_to(weir_call *call, const reduction *kind, const weir_
     if (!finished) deliver(result, 0, &total, fold->total_dtype, 1, divisor);
     return WEIR_OK;
   }
-  if (input->count) return run_passes(call, kind, axes, divisor);
+  if (input->count) return run_passes(call, input, kind, axes, divisor);
   /* Rows of nothing give the operation's identity. */
   pass job = {.fold = fold, .input = input, .result = result, .divisor = divisor};
   return weir_call_split(call, result->count, 1, fold_rows, &job);
+}
+
+static weir_status reduce_to(weir_call *call, const reduction *kind, const weir_shape *shape,
+                             unsigned axes) {
+  const weir_tensor *input = call->inputs[0];
+  int64_t length = 1;
+  for (int i = 0; i < input->shape.rank; i++) length *= axes >> i & 1 ? input->shape.dims[i] : 1;
+  if (length == 1 && kind->ending != HALVED) return weir_call_part(call, 0, 0, shape, 0);
+  WEIR_TRY(weir_call_allocate(call, 0, shape));
+  if (input->dtype != WEIR_FLOAT16) return fold_axes(call, input, kind, axes, length);
+  weir_tensor *wide; /* Only a Cast's loop widens float16 quickly. */
+  WEIR_TRY(weir_tensor_allocate(call->services->recycler, WEIR_FLOAT32, &input->shape, &wide));
+  weir_status status = weir_call_convert(call, wide, input);
+  if (!status) status = fold_axes(call, wide, kind, axes, length);
+  weir_tensor_recycle(call->services->recycler, wide);
+  return status;
 }
 
 static weir_status reduce(weir_call *call, const reduction *kind) {

@@ -82,12 +82,9 @@ static weir_status softmax(weir_call *call, bool logarithm) {
   weir_tensor *wide = nullptr, *wide_result = nullptr;
   weir_status status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide);
   if (!status) status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide_result);
-  if (!status) {
-    weir_convert(WEIR_FLOAT32, wide->data, input->dtype, input->data, input->count);
-    status = normalize(call, wide, wide_result, logarithm);
-  }
-  if (!status)
-    weir_convert(result->dtype, result->data, WEIR_FLOAT32, wide_result->data, input->count);
+  if (!status) status = weir_call_convert(call, wide, input);
+  if (!status) status = normalize(call, wide, wide_result, logarithm);
+  if (!status) status = weir_call_convert(call, result, wide_result);
   weir_tensor_recycle(recycler, wide);
   weir_tensor_recycle(recycler, wide_result);
   return status;

@@ -255,6 +255,18 @@ void weir_convert(weir_dtype to, void *out, weir_dtype from, const void *in, int
   run_units(&tiles, 0, unit_count(&tiles));
 }
 
+static void convert_range(void *context, int64_t begin, int64_t end) {
+  const weir_tensor *const *pair = context, *to = pair[0], *from = pair[1];
+  weir_convert(to->dtype, (char *)to->data + begin * weir_dtypes[to->dtype].size, from->dtype,
+               (const char *)from->data + begin * weir_dtypes[from->dtype].size, end - begin);
+}
+
+weir_status weir_call_convert(const weir_call *call, const weir_tensor *to,
+                              const weir_tensor *from) {
+  return weir_call_split(call, from->count, WEIR_LIGHT, convert_range,
+                         (const weir_tensor *[]){to, from});
+}
+
 weir_status weir_tiles_run(weir_tiles *tiles, const weir_call *call) {
   assign_buffers(tiles);
   return weir_call_split(call, unit_count(tiles), tiles->ns * TILE_UNIT, run_units, tiles);

@@ -41,11 +41,18 @@
     return false;                                                                               \
   }
 
+#ifdef __clang__ /* It would pass the wider vectors on the stack, whatever the function's target. \
+                  */
+#define LIBRARY(name, T, narrow, middle, wide, arity, function)        \
+  VECTOR_LOOP(name##_baseline, , 16, "bN" #narrow, T, arity, function) \
+  static weir_loop *const name[] = {name##_baseline, name##_baseline, name##_baseline};
+#else
 #define LIBRARY(name, T, narrow, middle, wide, arity, function)                   \
   VECTOR_LOOP(name##_baseline, , 16, "bN" #narrow, T, arity, function)            \
   VECTOR_LOOP(name##_avx2, WEIR_FOR_AVX2, 32, "dN" #middle, T, arity, function)   \
   VECTOR_LOOP(name##_avx512, WEIR_FOR_AVX512, 64, "eN" #wide, T, arity, function) \
   static weir_loop *const name[] = {name##_baseline, name##_avx2, name##_avx512};
+#endif
 
 #else
 

@@ -3,11 +3,7 @@
 
 #define QUICK(name) const weir_instruction *name(const weir_instruction *at, char *slots, int fuel)
 
-QUICK(weir_quick_give_way) {
-  (void)slots;
-  (void)fuel;
-  return at;
-}
+const weir_instruction *weir_quick_give_way(const weir_instruction *at, char *, int) { return at; }
 
 QUICK(weir_quick_check) {
   if (WEIR_SLOT(slots, at->inputs[0])->tensor) return at;

@@ -91,7 +91,7 @@ static weir_status observe(weir_run *run, const weir_event *event, void *context
   return count_event(run, event, context);
 }
 
-static void ignore_line(const char *line, void *context) { (void)line, (void)context; }
+static void ignore_line(const char *, void *) {}
 
 static weir_status run(job work, weir_options options) {
   options.print = ignore_line;

@@ -1,6 +1,8 @@
 # A project that uses weir: an installed one, or with -DREPOSITORY=URL one that it fetches.
 cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES C CXX)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(REPOSITORY)
   include(FetchContent)

@@ -57,8 +57,10 @@ static void expect_parts_to_agree(trial test) {
     const double tolerance = count ? 0 : whole->dtype == WEIR_FLOAT64 ? 2e-15 : 1e-6;
     for (int64_t i = 0; i < part->count; i++)
       if (!agree(weir_tensor_number(part, i), weir_tensor_number(whole, first + i), tolerance))
-        ck_abort_msg("%s of %s at %" PRId64, test.op, weir_dtype_name(test.inputs[0]->dtype),
-                     first + i);
+        ck_abort_msg("%s of %.17g in %s is %.17g in a part, but %.17g in the whole", test.op,
+                     weir_tensor_number(test.inputs[0], first + i),
+                     weir_dtype_name(test.inputs[0]->dtype), weir_tensor_number(part, i),
+                     weir_tensor_number(whole, first + i));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 static typeof(dnnl_sgemm) *sgemm; /* NOLINT(readability-redundant-parentheses): typeof needs them */
@@ -45,10 +46,15 @@ bool weir_onednn_multiply(const weir_product *product) {
   const bool by_columns = right->along == 1 && right->across >= product->depth;
   const int threads = get_threads(); /* This thread's own setting, which may be the host's. */
   set_threads(1);
+  /* Some of its kernels point the stack into the heap, which a signal handler would write over. */
+  sigset_t all, blocked;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &blocked);
   const dnnl_status_t status = sgemm(
       by_rows ? 'N' : 'T', by_columns ? 'T' : 'N', left->lines, right->lines, product->depth, 1,
       (const float *)left->data, by_rows ? left->across : left->along, (const float *)right->data,
       by_columns ? right->across : right->along, 0, (float *)product->out, product->pitch);
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   set_threads(threads);
   return status == dnnl_success;
 }

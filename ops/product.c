@@ -22,6 +22,7 @@ enum {
   PANEL_DEPTH = 128,
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is a name. */
 #define UNROLLED(index, count) _Pragma("GCC unroll 8") for (int index = 0; index < (count); index++)
 #define EACH_COLUMN _Pragma("omp simd") for (int j = 0; j < WIDTH; j++)
 

@@ -34,6 +34,11 @@ class Output(WeirTest):
         self.assertEqual((self.folder / "kept").read_text(), "old")
         self.assertEqual(sorted(os.listdir(self.folder)), ["graph.json", "kept"])
 
+    def test_each_verb_names_the_file_that_it_could_not_write(self):
+        for verb in "convert", "dot", "view":
+            done = self.weir(verb, self.graph(node("x", "Neg", 1)), "-o", "/dev/full", status=1)
+            self.assertIn("cannot write '/dev/full': No space left", done.stderr)
+
     def test_a_missing_folder_is_named(self):
         self.assertIn("'no/file'", self.weir("convert", self.source, "-ono/file", status=2).stderr)
 

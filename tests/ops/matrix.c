@@ -1,6 +1,8 @@
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 
 #include "tests/ops/harness.h"
 
@@ -76,6 +78,26 @@ TEST(a_large_product_starts_no_threads) {
   weir_tensor *a = zeros_of(WEIR_FLOAT32, DIMS(600, 600));
   trial_output((trial){"MatMul", {a, a}});
   ck_assert_int_eq(thread_count(), before);
+}
+
+static volatile sig_atomic_t alarms;
+static void on_alarm(int) {
+  volatile char frame[16384]; /* Reaches well past the start of any block that it lands in. */
+  for (size_t i = 0; i < sizeof frame; i++) frame[i] = -1;
+  alarms++;
+}
+
+TEST(signals_do_not_disturb_a_deep_product) {
+  weir_tensor *a = zeros_of(WEIR_FLOAT32, DIMS(200, 3000));
+  for (int64_t i = 0; i < a->count; i++) ((float *)a->data)[i] = 1;
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, nullptr);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, nullptr);
+  for (int round = 0; round < 10 || !alarms; round++) {
+    const weir_tensor *product = trial_output((trial){"MatMul", {a, a}, {{"transpose_b", true}}});
+    for (int64_t i = 0; i < product->count; i++)
+      if (((const float *)product->data)[i] != 3000) ck_abort_msg("element %" PRId64, i);
+  }
+  setitimer(ITIMER_REAL, &(struct itimerval){}, nullptr);
 }
 
 TEST(costs_follow_the_work_and_not_the_size_of_the_inputs) {

@@ -16,6 +16,7 @@
 static void *inputs; /* A tree of the `struct stat` of each file that was read. */
 static void *saved;  /* A tree of the paths that save_tensor gave, in any letter case. */
 static output_file *volatile open_files;
+bool output_was_lost;
 
 static int compare_files(const void *left, const void *right) {
   const struct stat *a = left, *b = right;
@@ -98,8 +99,11 @@ weir_status output_close(output_file *file, weir_status status) {
   if (!file->stream || file->stream == stdout) return status; /* That is checked at exit. */
   const bool damaged = ferror(file->stream);
   if (fclose(file->stream) || damaged ||
-      (!status && file->temporary && rename(file->temporary, file->target)))
-    status = weir_status_first(status, system_failure("cannot write '%s'", file->path));
+      (!status && file->temporary && rename(file->temporary, file->target))) {
+    /* Whatever else failed most likely failed of this. */
+    status = weir_status_first(system_failure("cannot write '%s'", file->path), status);
+    output_was_lost = true;
+  }
   if (file->temporary) {
     if (status) unlink(file->temporary);
     output_file *volatile *link = &open_files;

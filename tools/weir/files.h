@@ -22,6 +22,7 @@ weir_status output_open(output_file *file, const char *path);
 weir_status output_open_over_input(output_file *file, const char *path);
 /* Puts the file in place if `status` is WEIR_OK, and drops it if not. Returns the first error. */
 weir_status output_close(output_file *file, weir_status status);
+extern bool output_was_lost; /* Whether one has failed to be written. */
 /* Drops every open file. A signal handler may call it. */
 void output_abandon_all();
 

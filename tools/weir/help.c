@@ -76,8 +76,9 @@ static void put_man_page() {
 /* Where no pattern gives words, bash completes a file's name. */
 static void put_completion() {
   puts(
-      "# bash completion for weir\n_weir() {\n  local words=\n"
-      "  case ${COMP_WORDS[1]}/$3/$2 in");
+      "# bash completion for weir\n_weir() {\n  local words= previous=$3\n"
+      "  [[ $3 != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+      "  case ${COMP_WORDS[1]}/$previous/$2 in");
   for (const verb *command = verbs; command; command = command->next) {
     const command_option *options[MAX_OPTIONS];
     const int count = verb_options(command, options);

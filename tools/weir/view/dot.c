@@ -193,7 +193,7 @@ static int dot(char **arguments) {
   free(seen.nodes);
   free(seen.iterations);
   free(seen.live_ports);
-  const int exit_status = status ? EXIT_USAGE : EXIT_FAILED;
+  const int exit_status = status && !output_was_lost ? EXIT_USAGE : EXIT_FAILED;
   return report(job_close(&job, weir_status_first(status, outcome)), exit_status);
 }
 

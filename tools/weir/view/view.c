@@ -271,7 +271,7 @@ static int view(char **arguments) {
   if (!(all.lessons = calloc(all.count, sizeof *all.lessons)))
     return report(out_of_memory(), EXIT_FAILED);
   weir_status status = write_pages(&all, arguments);
-  const int exit_status = status && !interrupted ? EXIT_USAGE : EXIT_FAILED;
+  const int exit_status = status && !interrupted && !output_was_lost ? EXIT_USAGE : EXIT_FAILED;
   for (lesson *one = all.lessons; one < all.lessons + all.count; one++) {
     weir_status outcome = weir_status_suffix(one->outcome, " (the page shows that run)");
     status = job_close(&one->job, weir_status_first(status, outcome));

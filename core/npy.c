@@ -5,8 +5,11 @@
 #include "core/npy.h"
 
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
+#include <stdckdint.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -99,6 +102,23 @@ static void advance(walk *order) {
   }
 }
 
+/* The quick way from NumPy's default dtypes to weir's. False if an element needs a closer look. */
+static bool narrow(const weir_npy_header *header, const void *from, int64_t count,
+                   weir_tensor *tensor, int64_t first) {
+  int odd = 0;
+  if (header->fortran) return false;
+  if (header->dtype == WEIR_FLOAT64 && tensor->dtype == WEIR_FLOAT32) {
+    float *to = (float *)tensor->data + first;
+    for (int64_t i = 0; i < count; i++)
+      odd |= fabsf(to[i] = (float)((const double *)from)[i]) > FLT_MAX;
+    return !odd;
+  }
+  if (header->kind != 'i' || header->size != 8 || tensor->dtype != WEIR_INT32) return false;
+  for (int64_t i = 0; i < count; i++)
+    odd |= ckd_add((int32_t *)tensor->data + first + i, ((const int64_t *)from)[i], 0);
+  return !odd;
+}
+
 static weir_status read_through(FILE *stream, const weir_npy_header *header, char *buffer,
                                 int64_t room, weir_tensor *tensor) {
   walk order = walk_of(header, tensor->count);
@@ -107,6 +127,10 @@ static weir_status read_through(FILE *stream, const weir_npy_header *header, cha
     WEIR_TRY(weir_npy_read_bytes(stream, buffer, count * size));
     if (header->swapped && header->kind != 'S')
       swap_bytes(buffer, count * size, header->kind == 'U' ? 4 : size);
+    if (narrow(header, buffer, count, tensor, order.index)) {
+      order.position[0] = order.index += count;
+      continue;
+    }
     for (size_t i = 0; i < count; i++, advance(&order)) {
       weir_status status = store(header, buffer + i * size, tensor, order.index);
       if (status)

@@ -163,6 +163,18 @@ class SavedFiles(WeirTest):
         self.weir("run", SAFE_LOG, "--fetch", "log", "--out", "out", "--feed", "x=[NaN]")
         self.assertEqual(os.listdir(self.folder / "out"), [])
 
+    def test_a_long_file_is_narrowed_with_its_odd_elements_in_any_place(self):
+        for dtype, odd in ("float32", np.inf), ("int32", -2 ** 31):
+            graph = self.graph(node("x", "Placeholder", dtype=dtype))
+            values = np.arange(40000).astype(type(odd))
+            values[20000] = odd
+            np.save(self.folder / "wide.npy", values)
+            self.weir("run", graph, "--feed", "x=@wide.npy", "--out", ".")
+            self.assertTrue(np.array_equal(np.load(self.folder / "x.npy"), values))
+        np.save(self.folder / "wide.npy", values - 1)
+        done = self.weir("run", graph, "--feed", "x=@wide.npy", status=2)
+        self.assertIn("element [20000]: -2147483649 does not fit", done.stderr)
+
     def test_a_bare_word_is_fed_as_if_quoted(self):
         graph = self.graph(node("x", "Placeholder"), node("s", "Placeholder", dtype="string"))
         done = self.weir_json("run", graph, "--feed", "x=-inf", "--feed", "s=two words", "--plain")

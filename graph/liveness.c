@@ -193,6 +193,7 @@ static weir_status analyse_frame(analysis *self, int index, bool *triggers) {
   frame->entered = frame->continues = WEIR_NEVER;
   for (int i = 0; i < frame->step_count; i++) {
     const int step = frame->steps[i];
+    weir_look_ahead(self->outline, frame, i);
     bool triggered = step >= 0 && weir_has_role(&nodes[step], WEIR_ROLE_TRIGGER);
     if (step < 0) {
       WEIR_TRY(analyse_frame(self, ~step, &triggered));

@@ -62,13 +62,17 @@ static void arrive(sorter *self, int step) {
   if (!--self->waiting[step]) make_ready(self, step);
 }
 
+/* Tells those that have `awaited` it, mostly without a look at them, which would miss the cache. */
 static void tell_consumers(sorter *self, const weir_node *node) {
   const weir_outline *outline = self->outline;
-  const int end = outline->first_use[node->port + 1 + node->output_count];
-  for (int i = outline->first_use[node->port]; i < end; i++) {
-    const weir_node *consumer = node_of(self, outline->uses[i].node);
-    if (awaited(outline, consumer, &consumer->inputs[outline->uses[i].input]) != NONE)
-      arrive(self, consumer->index);
+  const bool goes_back = weir_has_role(node, WEIR_ROLE_NEXT_ITERATION);
+  for (int port = node->port; port <= node->port + node->output_count; port++) {
+    if (outline->fed[port]) continue;
+    for (int i = outline->first_use[port]; i < outline->first_use[port + 1]; i++) {
+      const int consumer = outline->uses[i].node;
+      if (!goes_back || !weir_has_role(node_of(self, consumer), WEIR_ROLE_MERGE))
+        arrive(self, consumer);
+    }
   }
 }
 

@@ -130,6 +130,18 @@ static inline weir_formula weir_live_when(const weir_outline *outline, const wei
   return edge->output == WEIR_IMMEDIATE ? WEIR_ALWAYS : outline->liveness.ports[edge->port];
 }
 
+/* For a pass over a frame's steps, which jumps about a large graph: starts to load those ahead. */
+static inline void weir_look_ahead(const weir_outline *outline, const weir_frame *frame, int at) {
+  enum { NEAR = 6, FAR = 12 };
+  if (at + FAR >= frame->step_count) return;
+  const int near = frame->steps[at + NEAR], far = frame->steps[at + FAR];
+  if (near < 0 || far < 0) return;
+  __builtin_prefetch(&outline->graph->nodes[far].op);
+  __builtin_prefetch(&outline->graph->nodes[far].port);
+  __builtin_prefetch(outline->graph->nodes[near].inputs);
+  __builtin_prefetch(outline->graph->nodes[near].attrs);
+}
+
 /* The frame in which an edge's token is read. */
 int weir_frame_of_edge(const weir_outline *outline, const weir_edge *edge);
 /* The tensor that an edge carries in every run, or nullptr. */

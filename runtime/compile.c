@@ -274,6 +274,7 @@ static weir_status emit_steps(compiler *self, int index) {
   const weir_frame *frame = &self->outline->frames.items[index];
   for (int i = 0; i < frame->step_count && !is_too_long(self); i++) {
     const int step = frame->steps[i];
+    weir_look_ahead(self->outline, frame, i);
     WEIR_TRY(step < 0 ? emit_frame(self, ~step)
                       : emit_node(self, &self->outline->graph->nodes[step]));
   }

@@ -19,7 +19,7 @@ enum {
   SMALLEST_KEPT = 32 * 1024,
   MOST_KEPT_BYTES = 256 * MEGABYTE,
   MOST_KEPT_BLOCKS = 64,
-  HUGE_PAGES_FROM = 2 * MEGABYTE,
+  HUGE_PAGES_FROM = 4 * MEGABYTE,
 };
 
 static atomic_size_t used, limit;
@@ -58,13 +58,7 @@ static weir_status admit(size_t size) {
 
 static weir_status hand_over(void *pointer, void *out_pointer) {
   if (!pointer) return &weir_out_of_memory;
-  const size_t size = malloc_usable_size(pointer);
-  if (size >= HUGE_PAGES_FROM) { /* Page faults would cost more than the work does. */
-    /* From the start of its page, so that the mapping stays in one piece for realloc to move. */
-    const size_t into_page = (uintptr_t)pointer % (size_t)getpagesize();
-    madvise((char *)pointer - into_page, size + into_page, MADV_HUGEPAGE);
-  }
-  atomic_fetch_add_explicit(&used, size, memory_order_relaxed);
+  atomic_fetch_add_explicit(&used, malloc_usable_size(pointer), memory_order_relaxed);
   memcpy(out_pointer, &pointer, sizeof pointer);
   return WEIR_OK;
 }
@@ -122,6 +116,10 @@ weir_status weir_block_allocate(size_t size, void *out_pointer) {
   if (pointer) return WEIR_OK;
   WEIR_TRY(admit(size));
   pointer = malloc(size);
+  if (pointer && size >= HUGE_PAGES_FROM) {
+    const size_t to_page = -(uintptr_t)pointer % (size_t)getpagesize();
+    madvise(pointer + to_page, size - to_page, MADV_HUGEPAGE);
+  }
   return hand_over(pointer, out_pointer);
 }
 
@@ -149,7 +147,7 @@ void weir_block_trim() {
 #if __has_feature(address_sanitizer)
 enum { LARGEST_SHARED_CHUNK = 1 };
 #else
-enum { LARGEST_SHARED_CHUNK = 16 * MEGABYTE };
+enum { LARGEST_SHARED_CHUNK = MEGABYTE };
 #endif
 
 struct weir_chunk {

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -62,19 +61,14 @@ static void size_pool() {
   if (threads) setenv("UV_THREADPOOL_SIZE", text, true);
 }
 
-/* With small pages, faults and misses are a fifth of the time that a large graph takes to load. The
- * start of the heap keeps them, because clearing a huge page would show in a short run. */
-static void reserve_heap() {
-  enum { ROOM = 64 << 20, SMALL_START = 2 << 20 };
-  mallopt(M_MMAP_THRESHOLD, ROOM / 2);
-  mallopt(M_TOP_PAD, ROOM);
-  void *volatile block = malloc(SMALL_START); /* Makes the heap grow. */
-  free(block);
-  madvise((char *)sbrk(0) - (ROOM - SMALL_START), ROOM - SMALL_START, MADV_HUGEPAGE);
+/* Memory that goes back to the system while a large graph loads is only faulted in again. */
+static void keep_heap() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 int main(int argc, char **argv) {
-  reserve_heap();
+  keep_heap();
   setvbuf(stderr, nullptr, _IOLBF, 0);
   atexit(check_standard_output);
   at_quick_exit(check_standard_output);

@@ -26,6 +26,11 @@ class Examples(unittest.TestCase):
         self.assertEqual(output(sys.executable, ROOT / "examples/stream.py", WEIR),
                          "1.5: total 1.5\n2: total 3.5\nnan: refused by checked\n4: total 7.5\n")
 
+    def test_the_header_is_cpp_too(self):
+        self.assertEqual(output("c++", "-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
+                                "-fsyntax-only", f"-I{ROOT}/include",
+                                ROOT / "tests/install/user.cpp"), "")
+
     def test_the_header_suits_old_and_new_c_and_cpp(self):
         for language, standard in ("c", "c11"), ("c++", "c++11"), ("c++", "c++23"):
             self.assertEqual(output("cc", "-x", language, f"-std={standard}", "-Wall", "-Wextra",

@@ -7,6 +7,7 @@ export default [
     languageOptions: {sourceType: 'script'},
     rules: {
       'eqeqeq': 'error',
+      'max-len': ['error', 100],
       'no-eval': 'error',
       // Text from a graph must never become markup.
       'no-restricted-properties': [
@@ -18,6 +19,8 @@ export default [
       'no-unused-vars': ['error', {vars: 'local'}],
       'no-var': 'error',
       'prefer-const': 'error',
+      'quotes': ['error', 'single'],
+      'semi': 'error',
     },
   },
 ];

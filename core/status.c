@@ -48,7 +48,7 @@ static weir_status assemble(weir_code code, const char *node, const char *head, 
   return result;
 }
 
-weir_status(weir_fail)(weir_code code, const char *format, ...) {
+weir_status weir_fail(weir_code code, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   weir_status result = extend(&(weir_error){code, nullptr, ""}, true, format, arguments);

@@ -127,12 +127,6 @@ static bool can_fold(const weir_shapes *self, const weir_node *node) {
   return !weir_op_was_added(node->op);
 }
 
-static weir_status split_nothing(const weir_call *, int64_t count, double,
-                                 weir_range_function *function, void *context) {
-  function(context, 0, count);
-  return WEIR_OK;
-}
-
 static weir_status keep_value(weir_shapes *self, int port, weir_tensor *value) {
   WEIR_PUSH(&self->values, value);
   self->known[port] = weir_tensor_retain(value);
@@ -160,7 +154,7 @@ static weir_status fold(weir_shapes *self, weir_call *call) {
 /* Sets what is known of each output, or fails as the node would. */
 static weir_status infer_outputs(weir_shapes *self, const weir_node *node, bool hopeful) {
   static const weir_options options;
-  static const weir_services services = {.options = &options, .split = split_nothing};
+  static const weir_services services = {.options = &options, .split = weir_split_never};
   weir_tensor **outputs = &self->known[node->port + 1];
   if (weir_has_role(node, WEIR_ROLE_MERGE)) {
     weir_tensor *joined;

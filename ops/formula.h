@@ -144,6 +144,9 @@ void weir_convert(weir_dtype to, void *out, weir_dtype from, const void *in, int
 weir_status weir_call_convert(const weir_call *call, const weir_tensor *to,
                               const weir_tensor *from);
 
+/* Copies a tensor into its weir_widened dtype. Release the copy even after a failure. */
+weir_status weir_call_widen(const weir_call *call, const weir_tensor *narrow, weir_tensor **wide);
+
 /* The dtype that stands in for one without a formula. */
 static inline weir_dtype weir_widened(weir_dtype dtype) {
   if (dtype == WEIR_FLOAT16 || dtype == WEIR_BFLOAT16) return WEIR_FLOAT32;

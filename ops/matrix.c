@@ -57,12 +57,9 @@ static weir_status multiply(const weir_call *call, weir_tensor *const *factors, 
 
 /* Leaves in `wide` the two factors and their product, for the caller to release. */
 static weir_status multiply_widened(const weir_call *call, weir_tensor **wide) {
-  for (int i = 0; i < 3; i++) {
-    const weir_tensor *narrow = i < 2 ? call->inputs[i] : call->outputs[0];
-    WEIR_TRY(weir_tensor_allocate(call->services->recycler, weir_widened(narrow->dtype),
-                                  &narrow->shape, &wide[i]));
-    if (i < 2) WEIR_TRY(weir_call_convert(call, wide[i], narrow));
-  }
+  for (int i = 0; i < 2; i++) WEIR_TRY(weir_call_widen(call, call->inputs[i], &wide[i]));
+  WEIR_TRY(weir_tensor_allocate(call->services->recycler, wide[0]->dtype, &call->outputs[0]->shape,
+                                &wide[2]));
   WEIR_TRY(multiply(call, wide, wide[2]));
   return weir_call_convert(call, call->outputs[0], wide[2]);
 }

@@ -105,13 +105,6 @@ weir_status weir_call_stack(weir_call *call, const weir_sequence *items, const w
   return WEIR_OK;
 }
 
-/* A split may be stopped midway, which would leave half of a variable updated. */
-static weir_status do_whole(const weir_call *, int64_t count, double, weir_range_function *function,
-                            void *context) {
-  function(context, 0, count);
-  return WEIR_OK;
-}
-
 weir_status weir_accumulate(const weir_call *call, weir_tensor **total, weir_tensor *change,
                             bool subtract) {
   static const weir_op *_Atomic found[2];
@@ -129,7 +122,8 @@ weir_status weir_accumulate(const weir_call *call, weir_tensor **total, weir_ten
                           .dtypes = &change->dtype,
                           .input_count = 2,
                           .output_count = 1};
-  const weir_services services = {.recycler = call->services->recycler, .split = do_whole};
+  /* A split may be stopped midway, which would leave half of a variable updated. */
+  const weir_services services = {.recycler = call->services->recycler, .split = weir_split_never};
   weir_tensor *inputs[] = {*total, change}, *result = nullptr;
   weir_status status =
       op->kernel(&(weir_call){&node, inputs, &result, .services = &services, .spare_inputs = 1});

@@ -59,3 +59,9 @@ weir_status weir_shape_of_scalar(const weir_call *, int, weir_shape *shape) {
   shape->rank = 0;
   return WEIR_OK;
 }
+
+weir_status weir_split_never(const weir_call *, int64_t count, double,
+                             weir_range_function *function, void *context) {
+  function(context, 0, count);
+  return WEIR_OK;
+}

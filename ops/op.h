@@ -58,6 +58,10 @@ static inline void weir_call_forward(weir_call *call, int input, int output) {
     weir_tensor_retain(tensor);
 }
 
+/* A `split` for services that do all of the work at once, on the calling thread. */
+weir_status weir_split_never(const weir_call *call, int64_t count, double item_ns,
+                             weir_range_function *function, void *context);
+
 enum { WEIR_WORTH_SPLITTING_NS = 20000 };
 
 /* Does `count` items of about `item_ns` each, on several threads if that is quicker. The ranges

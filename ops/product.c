@@ -40,24 +40,29 @@ enum {
     const int64_t along = block->left.along, across = block->left.across;                       \
     vector sums[ROWS][MOST_VECTORS] = {};                                                       \
     int64_t k = 0;                                                                              \
-    for (; one && k + rows <= depth; k += rows) UNROLLED(i, rows)                               \
-    UNROLLED(j, vectors)                                                                        \
-    sums[i][j] += a[(k + i) * along] * ((const vector *)(b + (k + i) * pitch))[j];              \
-    UNROLLED(i, rows - 1) if (one) UNROLLED(j, vectors) sums[0][j] += sums[i + 1][j];           \
+    for (; one && k + rows <= depth; k += rows)                                                 \
+      UNROLLED (i, rows)                                                                        \
+        UNROLLED (j, vectors)                                                                   \
+          sums[i][j] += a[(k + i) * along] * ((const vector *)(b + (k + i) * pitch))[j];        \
+    UNROLLED (i, rows - 1)                                                                      \
+      if (one)                                                                                  \
+        UNROLLED (j, vectors) sums[0][j] += sums[i + 1][j];                                     \
     if (one) rows = 1;                                                                          \
-    for (; k < depth; k++) UNROLLED(i, rows)                                                    \
-    UNROLLED(j, vectors)                                                                        \
-    sums[i][j] += a[i * across + k * along] * ((const vector *)(b + k * pitch))[j];             \
-    UNROLLED(i, rows) UNROLLED(j, vectors) {                                                    \
-      enum { WIDTH = BYTES / sizeof(T) };                                                       \
-      const int64_t left = width - j * WIDTH, at = i * block->pitch + j * WIDTH;                \
-      vector sum = sums[i][j];                                                                  \
-      if (adds && left >= WIDTH) sum += *(vector *)&out[at];                                    \
-      if (left >= WIDTH)                                                                        \
-        *(vector *)&out[at] = sum;                                                              \
-      else                                                                                      \
-        for (int n = 0; n < left; n++) out[at + n] = (adds ? out[at + n] : 0) + sum[n];         \
-    }                                                                                           \
+    for (; k < depth; k++)                                                                      \
+      UNROLLED (i, rows)                                                                        \
+        UNROLLED (j, vectors)                                                                   \
+          sums[i][j] += a[i * across + k * along] * ((const vector *)(b + k * pitch))[j];       \
+    UNROLLED (i, rows)                                                                          \
+      UNROLLED (j, vectors) {                                                                   \
+        enum { WIDTH = BYTES / sizeof(T) };                                                     \
+        const int64_t left = width - j * WIDTH, at = i * block->pitch + j * WIDTH;              \
+        vector sum = sums[i][j];                                                                \
+        if (adds && left >= WIDTH) sum += *(vector *)&out[at];                                  \
+        if (left >= WIDTH)                                                                      \
+          *(vector *)&out[at] = sum;                                                            \
+        else                                                                                    \
+          for (int n = 0; n < left; n++) out[at + n] = (adds ? out[at + n] : 0) + sum[n];       \
+      }                                                                                         \
   }                                                                                             \
   target static void name##level(const weir_product *block) {                                   \
     enum {                                                                                      \

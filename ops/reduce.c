@@ -226,8 +226,7 @@ static weir_status reduce_to(weir_call *call, const reduction *kind, const weir_
   WEIR_TRY(weir_call_allocate(call, 0, shape));
   if (input->dtype != WEIR_FLOAT16) return fold_axes(call, input, kind, axes, length);
   weir_tensor *wide; /* Only a Cast's loop widens float16 quickly. */
-  WEIR_TRY(weir_tensor_allocate(call->services->recycler, WEIR_FLOAT32, &input->shape, &wide));
-  weir_status status = weir_call_convert(call, wide, input);
+  weir_status status = weir_call_widen(call, input, &wide);
   if (!status) status = fold_axes(call, wide, kind, axes, length);
   weir_tensor_recycle(call->services->recycler, wide);
   return status;

@@ -80,9 +80,8 @@ static weir_status softmax(weir_call *call, bool logarithm) {
     return normalize(call, input, result, logarithm);
   weir_recycler *recycler = call->services->recycler;
   weir_tensor *wide = nullptr, *wide_result = nullptr;
-  weir_status status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide);
+  weir_status status = weir_call_widen(call, input, &wide);
   if (!status) status = weir_tensor_allocate(recycler, WEIR_FLOAT32, &input->shape, &wide_result);
-  if (!status) status = weir_call_convert(call, wide, input);
   if (!status) status = normalize(call, wide, wide_result, logarithm);
   if (!status) status = weir_call_convert(call, result, wide_result);
   weir_tensor_recycle(recycler, wide);

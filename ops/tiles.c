@@ -267,6 +267,12 @@ weir_status weir_call_convert(const weir_call *call, const weir_tensor *to,
                          (const weir_tensor *[]){to, from});
 }
 
+weir_status weir_call_widen(const weir_call *call, const weir_tensor *narrow, weir_tensor **wide) {
+  WEIR_TRY(weir_tensor_allocate(call->services->recycler, weir_widened(narrow->dtype),
+                                &narrow->shape, wide));
+  return weir_call_convert(call, *wide, narrow);
+}
+
 weir_status weir_tiles_run(weir_tiles *tiles, const weir_call *call) {
   assign_buffers(tiles);
   return weir_call_split(call, unit_count(tiles), tiles->ns * TILE_UNIT, run_units, tiles);

@@ -41,8 +41,8 @@
     return false;                                                                               \
   }
 
-#ifdef __clang__ /* It would pass the wider vectors on the stack, whatever the function's target. \
-                  */
+/* Clang would pass the wider vectors on the stack, whatever the function's target. */
+#ifdef __clang__
 #define LIBRARY(name, T, narrow, middle, wide, arity, function)        \
   VECTOR_LOOP(name##_baseline, , 16, "bN" #narrow, T, arity, function) \
   static weir_loop *const name[] = {name##_baseline, name##_baseline, name##_baseline};

@@ -20,7 +20,8 @@ typedef struct output_file {
 weir_status output_open(output_file *file, const char *path);
 /* The same, for a file that is meant to be replaced although it was read. */
 weir_status output_open_over_input(output_file *file, const char *path);
-/* Puts the file in place if `status` is WEIR_OK, and drops it if not. Returns the first error. */
+/* Puts the file in place if `status` is WEIR_OK, and drops it if not. Returns its own error in
+ * writing, or else `status`. */
 weir_status output_close(output_file *file, weir_status status);
 extern bool output_was_lost; /* Whether one has failed to be written. */
 /* Drops every open file. A signal handler may call it. */

@@ -167,16 +167,21 @@ static weir_status run_graphviz(FILE *const files[3]) {
                                          : "it did not say why");
 }
 
+/* Leaves the files that it made for the caller to close. */
+static weir_status relay_layout(const recorder *notes, FILE *files[3]) {
+  for (int i = 0; i < 3; i++)
+    if (!(files[i] = fdopen(memfd_create("graphviz", MFD_CLOEXEC), "w+")))
+      return system_failure("cannot make a file for Graphviz");
+  WEIR_TRY(ask_graphviz(notes, files[0]));
+  WEIR_TRY(run_graphviz(files));
+  for (int byte; (byte = fgetc(files[1])) != EOF;) fputc(byte, notes->stream);
+  return WEIR_OK;
+}
+
 static weir_status put_layout(const recorder *notes) {
   FILE *files[3] = {};
-  int made = 0;
-  while (made < 3 && (files[made] = fdopen(memfd_create("graphviz", MFD_CLOEXEC), "w+"))) made++;
-  const bool ready = made == 3;
-  weir_status status =
-      ready ? ask_graphviz(notes, files[0]) : system_failure("cannot make a file for Graphviz");
-  if (ready && !status) status = run_graphviz(files);
-  for (int byte; ready && !status && (byte = fgetc(files[1])) != EOF;) fputc(byte, notes->stream);
-  while (made) fclose(files[--made]);
+  weir_status status = relay_layout(notes, files);
+  for (int i = 0; i < 3 && files[i]; i++) fclose(files[i]);
   return status;
 }
 
